@@ -86,6 +86,18 @@ class Call {
             static_cast<Problem>(word % (1 << Fault::kProblemBits))};
   }
 
+  // Waits for the tasks so far, and gives the last of some running sums; or -1 after a fault.
+  int64_t wait_for_total(const Tensor& sums) {
+    if (!on_gpu()) {
+      int64_t total;
+      run(TotalOrFault{span(sums), fault(), &total}, 1);
+      return total;
+    }
+    const Tensor result = empty({1}, kLong);
+    run(TotalOrFault{span(sums), fault(), data<int64_t>(result)}, 1);
+    return element(result, 0);
+  }
+
  private:
   Tensor ids_;
   bool on_gpu_;

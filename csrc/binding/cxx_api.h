@@ -14,12 +14,13 @@
 #include "kernels/tasks.h"
 
 #define GB_ABI "cxx11_abi=" C10_STRINGIZE(_GLIBCXX_USE_CXX11_ABI)
-#define GB_LIBRARY(library) TORCH_LIBRARY(graphbolt, library)
+#define GB_LIBRARY(library) TORCH_LIBRARY(graphbolt_native, library)
 #define GB_KERNEL(function) (&function)
 
 namespace graphbolt {
 
-using at::kBool, at::kByte, at::kDouble, at::kFloat, at::kInt, at::kLong;
+using at::kBFloat16, at::kDouble, at::kFloat, at::kHalf;
+using at::kBool, at::kByte, at::kChar, at::kInt, at::kLong, at::kShort;
 using at::Tensor;
 using Dtype = at::ScalarType;
 // torch's own exceptions pass through an op, and keep their Python types.

@@ -1,4 +1,5 @@
-// torch.ops.graphbolt: each op checks its arguments, allocates, and runs tasks.
+// torch.ops.graphbolt_native: each op checks its arguments, allocates, and runs tasks. DGL defines
+// torch.ops.graphbolt, and a second definition of a namespace ends the process.
 //
 // It knows torch only through call.h, and so compiles for torch's C++ API and for its stable ABI.
 #include <atomic>
@@ -38,60 +39,80 @@ GatherRows gather_task(Call& call, const Tensor& source, const Tensor& ids, cons
           data<char>(out),          call.fault()};
 }
 
-Tensors index_select(const Tensor& any_source, const Tensor& any_ids, int64_t stream) {
+// The rows go to `room` if that is given. A GPU is not waited for if the ids are known to be sound.
+Tensors index_select(const Tensor& any_source, const Tensor& any_ids, const Optional<Tensor>& room,
+                     bool sound, int64_t stream) {
   GB_CHECK(ValueError, any_source.dim() > 0, "cannot select rows of a scalar");
   const Tensor source = api::contiguous(any_source), ids = checked_ids(any_ids, "index");
   Call call(ids, stream);
   call.require_readable(source, "the tensor");
   std::vector<int64_t> shape = source.sizes().vec();
   shape[0] = ids.numel();
-  Tensor out = call.empty(shape, api::dtype(source));
+  const Tensor out = room ? *room : call.empty(shape, api::dtype(source));
+  GB_CHECK(ValueError,
+           out.sizes().vec() == shape && api::dtype(out) == api::dtype(source) &&
+               out.is_contiguous() && api::on_one_device(out, ids),
+           "the rows do not fit their room");
   call.run(gather_task(call, source, ids, out), ids.numel(),
            source.is_cpu() ? max_uva_threads.load() : 0);
+  if (sound && source.is_cuda()) return {out};
   const Report bad = call.wait();
   GB_CHECK(IndexError, !bad, "id ", element(ids, bad.item), " is out of range for ", source.size(0),
            " rows");
   return {out};
 }
 
-Weights checked_weights(const Call& call, const Tensor& weights, int64_t num_edges) {
-  if (!weights.defined()) return {nullptr, Weights::Type::kNone};
-  call.require_readable(weights, "the weights");
-  GB_CHECK(ValueError, weights.dim() == 1 && weights.numel() == num_edges,
-           "there must be one weight for each of the ", num_edges, " edges");
-  const Dtype type = api::dtype(weights);
-  if (type == kFloat) return {weights.data_ptr(), Weights::Type::kFloat};
-  if (type == kDouble) return {weights.data_ptr(), Weights::Type::kDouble};
-  GB_CHECK(TypeError, type == kBool || type == kByte,
-           "weights must be float32, float64, bool or uint8, not ", api::dtype_name(weights));
-  return {weights.data_ptr(), Weights::Type::kMask};
+Tensor contiguous_if_given(const Optional<Tensor>& tensor) {
+  return tensor ? api::contiguous(*tensor) : Tensor();
 }
 
-// Where each seed's picks start, and then their total.
-Tensor pick_offsets(Call& call, const Sampling& sampling, const Tensor& seeds) {
-  Tensor offsets = call.full(seeds.numel() + 1, kLong, 0);
-  call.run(CountPicks{sampling, data<int64_t>(offsets) + 1, call.fault()}, seeds.numel());
-  if (const Report bad = call.wait()) {
-    const int64_t node = element(seeds, bad.item);
-    GB_CHECK(IndexError, bad.problem != Problem::kBadId, "seed ", node,
-             " is out of range for a graph of ", sampling.indptr.size - 1, " nodes");
-    GB_CHECK(ValueError, bad.problem != Problem::kBadIndptr, "indptr is broken at node ", node,
-             ": it must rise from 0 to the number of edges, ", sampling.num_edges);
-    GB_CHECK(ValueError, false, "an edge into node ", node,
-             " has a negative, infinite or NaN weight");
+Numbers number_for_each_edge(const Call& call, const Tensor& values, int64_t num_edges,
+                             const char* name) {
+  using Type = Numbers::Type;
+  if (!values.defined()) return {nullptr, Type::kNone};
+  call.require_readable(values, "the graph");
+  GB_CHECK(ValueError, values.dim() == 1 && values.numel() == num_edges, "there must be one ", name,
+           " for each of the ", num_edges, " edges");
+  const std::pair<Dtype, Type> known[] = {{kBool, Type::kUint8},    {kByte, Type::kUint8},
+                                          {kChar, Type::kInt8},     {kShort, Type::kInt16},
+                                          {kInt, Type::kInt32},     {kLong, Type::kInt64},
+                                          {kHalf, Type::kFloat16},  {kBFloat16, Type::kBfloat16},
+                                          {kFloat, Type::kFloat32}, {kDouble, Type::kFloat64}};
+  for (const auto& [dtype, type] : known) {
+    if (dtype == api::dtype(values)) return {values.data_ptr(), type};
   }
-  api::accumulate(offsets);
-  return offsets;
+  throw Failure(text("TypeError: a ", name,
+                     " must be a float, a signed integer, bool or uint8, not ",
+                     api::dtype_name(values)));
 }
 
-// The sample's indptr, neighbours and edge ids.
+// Where each seed's picks start and then their total; and that total.
+std::pair<Tensor, int64_t> pick_offsets(Call& call, const Sampling& sampling, const Tensor& seeds) {
+  const Tensor offsets = call.full(seeds.numel() + 1, kLong, 0);
+  call.run(CountPicks{sampling, data<int64_t>(offsets) + 1, call.fault()}, seeds.numel());
+  api::accumulate(offsets);
+  const int64_t total = call.wait_for_total(offsets);
+  if (total >= 0) return {offsets, total};
+  const Report bad = call.wait();
+  const int64_t node = element(seeds, bad.item);
+  GB_CHECK(IndexError, bad.problem != Problem::kBadId, "seed ", node,
+           " is out of range for a graph of ", sampling.indptr.size - 1, " nodes");
+  GB_CHECK(ValueError, bad.problem != Problem::kBadIndptr, "indptr is broken at node ", node,
+           ": it must rise from 0 to the number of edges, ", sampling.indices.size);
+  throw Failure(
+      text("ValueError: an edge into node ", node, " has a negative, infinite or NaN weight"));
+}
+
+// The sample's indptr, neighbours and edges. With `any_edge_types`, only `edge_type` is sampled.
 Tensors sample_neighbors(const Tensor& any_indptr, const Tensor& any_indices,
                          const Tensor& any_seeds, const Optional<Tensor>& any_weights,
-                         int64_t fanout, bool replace, int64_t key, int64_t stream) {
+                         const Optional<Tensor>& any_edge_types, int64_t edge_type, int64_t fanout,
+                         bool replace, bool by_layer, int64_t key, int64_t stream) {
   const Tensor indptr = checked_ids(any_indptr, "indptr");
   const Tensor indices = checked_ids(any_indices, "indices");
   const Tensor seeds = checked_ids(any_seeds, "seeds");
-  const Tensor weights = any_weights ? api::contiguous(*any_weights) : Tensor();
+  const Tensor weights = contiguous_if_given(any_weights);
+  const Tensor edge_types = contiguous_if_given(any_edge_types);
   GB_CHECK(ValueError, indptr.numel() > 0,
            "indptr is empty; even a graph of no nodes has one entry");
   GB_CHECK(ValueError, fanout >= -1, "a fanout must be -1 (all neighbours) or more, not ", fanout);
@@ -101,24 +122,30 @@ Tensors sample_neighbors(const Tensor& any_indptr, const Tensor& any_indices,
   call.require_readable(indptr, "the graph");
   call.require_readable(indices, "the graph");
   const Sampling sampling{span(indptr),
-                          indices.numel(),
-                          checked_weights(call, weights, indices.numel()),
+                          span(indices),
+                          number_for_each_edge(call, weights, indices.numel(), "weight"),
+                          number_for_each_edge(call, edge_types, indices.numel(), "type"),
+                          edge_type,
                           span(seeds),
                           fanout,
                           replace,
+                          by_layer,
                           static_cast<uint64_t>(key)};
 
-  const Tensor offsets = pick_offsets(call, sampling, seeds);
-  const int64_t total = element(offsets, seeds.numel());
+  const auto [offsets, total] = pick_offsets(call, sampling, seeds);
   GB_CHECK(ValueError, sampling.indptr.wide || total <= INT32_MAX, "a sample of ", total,
            " edges needs an int64 indptr");
   const Tensor edges = call.empty({total}, api::dtype(indptr));
   const Tensor neighbors = call.empty({total}, api::dtype(indices));
-  const Tensor scratch = call.empty({weights.defined() && !replace ? total : 0}, kDouble);
+  const Tensor scratch = call.empty({needs_scratch(sampling) ? total : 0}, kDouble);
   call.run(PickEdges{sampling, data<int64_t>(offsets), data<double>(scratch),
                      gather_task(call, indices, edges, neighbors)},
            seeds.numel());
-  GB_CHECK(RuntimeError, !call.wait(), "the graph changed while it was being sampled");
+  // torch keeps what is on a GPU until the stream has read it, but not what is pinned.
+  const auto on_host = [](const Tensor& each) { return each.defined() && each.is_cpu(); };
+  if (on_host(indptr) || on_host(indices) || on_host(weights) || on_host(edge_types)) {
+    GB_CHECK(RuntimeError, !call.wait(), "the graph changed while it was being sampled");
+  }
   if (sampling.indptr.wide) return {offsets, neighbors, edges};
   const Tensor narrow_offsets = call.empty({offsets.numel()}, kInt);
   api::copy(narrow_offsets, offsets);
@@ -164,10 +191,11 @@ Tensors unique_and_compact(const Tensor& any_seeds, const Tensor& any_ids, int64
   }
   const Tensor firsts = call.empty({n}, kInt), kept = call.empty({n}, kInt);
   call.run(EnterIds{table, call.fault()}, n);
-  check_ids();
   call.run(FindFirsts{table, data<int32_t>(firsts), data<int32_t>(kept)}, n);
   api::accumulate(kept);
-  const Tensor unique = call.empty({n > 0 ? element(kept, n - 1) : 0}, api::dtype(ids));
+  const int64_t count = call.wait_for_total(kept);
+  if (count < 0) check_ids();
+  const Tensor unique = call.empty({count}, api::dtype(ids));
   call.run(
       Relabel{table, data<int32_t>(firsts), data<int32_t>(kept), span(unique), span(compacted)}, n);
   return {unique, compacted};
@@ -223,10 +251,10 @@ struct Returning<op> {
 
 GB_LIBRARY(library) {
   GB_DEFINE(sample_neighbors,
-            "Tensor indptr, Tensor indices, Tensor seeds, Tensor? weights, "
-            "int fanout, bool replace, int key, int stream");
+            "Tensor indptr, Tensor indices, Tensor seeds, Tensor? weights, Tensor? edge_types, "
+            "int edge_type, int fanout, bool replace, bool by_layer, int key, int stream");
   GB_DEFINE(unique_and_compact, "Tensor seeds, Tensor ids, int num_nodes, int stream");
-  GB_DEFINE(index_select, "Tensor source, Tensor ids, int stream");
+  GB_DEFINE(index_select, "Tensor source, Tensor ids, Tensor? room, bool sound, int stream");
   GB_DEFINE(isin, "Tensor elements, Tensor members, int stream");
   GB_DEFINE(expand_indptr, "Tensor indptr, bool wide, int stream");
   GB_DEFINE(limit_uva_threads, "int count");

@@ -13,7 +13,7 @@
 #include "kernels/tasks.h"
 
 #define GB_ABI "stable=1"
-#define GB_LIBRARY(library) STABLE_TORCH_LIBRARY(graphbolt, library)
+#define GB_LIBRARY(library) STABLE_TORCH_LIBRARY(graphbolt_native, library)
 #define GB_KERNEL(function) TORCH_BOX(function)
 
 namespace graphbolt {
@@ -27,12 +27,16 @@ using Caught = std::exception;
 template <class T>
 using Optional = std::optional<T>;
 
+inline const Dtype kBFloat16 = aoti_torch_dtype_bfloat16();
 inline const Dtype kBool = aoti_torch_dtype_bool();
 inline const Dtype kByte = aoti_torch_dtype_uint8();
+inline const Dtype kChar = aoti_torch_dtype_int8();
 inline const Dtype kDouble = aoti_torch_dtype_float64();
 inline const Dtype kFloat = aoti_torch_dtype_float32();
+inline const Dtype kHalf = aoti_torch_dtype_float16();
 inline const Dtype kInt = aoti_torch_dtype_int32();
 inline const Dtype kLong = aoti_torch_dtype_int64();
+inline const Dtype kShort = aoti_torch_dtype_int16();
 
 class DeviceGuard {
  public:

@@ -34,10 +34,17 @@ struct Ids {
   }
 };
 
-struct Weights {
-  enum class Type { kNone, kMask, kFloat, kDouble };
+// A number for each edge, or none at all.
+struct Numbers {
+  // clang-format off
+  enum class Type {
+    kNone, kUint8, kInt8, kInt16, kInt32, kInt64, kFloat16, kBfloat16, kFloat32, kFloat64
+  };
+  // clang-format on
   const void* data;
   Type type;
+
+  GB_RULE bool given() const { return type != Type::kNone; }
 };
 
 enum class Problem { kBadId, kBadIndptr, kBadWeight };
@@ -51,11 +58,14 @@ struct Fault {
 
 struct Sampling {
   Ids indptr;
-  int64_t num_edges;
-  Weights weights;
+  Ids indices;
+  Numbers weights;
+  Numbers edge_types;  // if given, they rise among each node's edges
+  int64_t edge_type;   // and only edges of this one count
   Ids seeds;
   int64_t fanout;  // -1 takes all
   bool replace;
+  bool by_layer;  // LABOR
   uint64_t key;
 };
 
@@ -80,9 +90,14 @@ struct GatherRows {
 struct PickEdges {
   Sampling sampling;
   const int64_t* offsets;
-  double* scratch;       // one for each pick; only weights without replacement use it
+  double* scratch;       // one for each pick, if needs_scratch()
   GatherRows neighbors;  // seed i's edges are written to its ids, from offsets[i] on
 };
+
+inline bool needs_scratch(const Sampling& sampling) {
+  const bool races = sampling.by_layer || (sampling.weights.given() && !sampling.replace);
+  return races && sampling.fanout >= 0;
+}
 
 // For each row of `indptr`: writes the row's number over its range of `out`.
 struct ExpandRows {
@@ -133,9 +148,18 @@ struct LookUp {
   bool* found;
 };
 
-#define GB_FOR_EACH_TASK(X) \
-  X(CountPicks)             \
-  X(PickEdges) X(GatherRows) X(ExpandRows) X(EnterIds) X(FindFirsts) X(Relabel) X(LookUp)
+// For one item: the last of `sums`, or -1 after a fault. So the host learns both by waiting once.
+struct TotalOrFault {
+  Ids sums;
+  Fault fault;
+  int64_t* out;
+};
+
+// clang-format off
+#define GB_FOR_EACH_TASK(X)                                                        \
+  X(CountPicks) X(PickEdges) X(GatherRows) X(ExpandRows) X(EnterIds) X(FindFirsts) \
+  X(Relabel) X(LookUp) X(TotalOrFault)
+// clang-format on
 
 namespace cpu {
 

@@ -4,16 +4,24 @@ from graphbolt import _loading
 
 __version__ = "0.1.0"
 __all__ = [
+    "ORIGINAL_EDGE_ID",
     "BasicFeatureStore",
     "CSCFormatBase",
     "DataLoader",
+    "DistributedItemSampler",
+    "Feature",
     "FusedCSCSamplingGraph",
+    "HeteroItemSet",
     "ItemSampler",
     "ItemSet",
+    "ItemSetDict",
     "MiniBatch",
     "Pipeline",
     "SampledSubgraph",
     "TorchBasedFeature",
+    "etype_str_to_tuple",
+    "etype_tuple_to_str",
+    "exclude_seed_edges",
     "expand_indptr",
     "fused_csc_sampling_graph",
     "graph_from_edges",
@@ -29,12 +37,17 @@ __all__ = [
 if not _loading.imported_to_run_main():
     _loading.load()
 
+    from graphbolt._csc import ORIGINAL_EDGE_ID
     from graphbolt._dataloader import DataLoader
-    from graphbolt._features import BasicFeatureStore, TorchBasedFeature
-    from graphbolt._graph import FusedCSCSamplingGraph, fused_csc_sampling_graph, graph_from_edges
+    from graphbolt._edge_list import graph_from_edges
+    from graphbolt._features import BasicFeatureStore, Feature, TorchBasedFeature
+    from graphbolt._graph import FusedCSCSamplingGraph, fused_csc_sampling_graph
     from graphbolt._graph_file import load_graph, save_graph
-    from graphbolt._items import ItemSampler, ItemSet
+    from graphbolt._item_sets import HeteroItemSet, ItemSet, ItemSetDict
+    from graphbolt._items import DistributedItemSampler, ItemSampler
+    from graphbolt._links import exclude_seed_edges
     from graphbolt._minibatch import CSCFormatBase, MiniBatch, SampledSubgraph
     from graphbolt._ops import expand_indptr, index_select, isin, unique_and_compact
     from graphbolt._pipeline import Pipeline
     from graphbolt._random import seed
+    from graphbolt._schema import etype_str_to_tuple, etype_tuple_to_str

@@ -14,10 +14,11 @@ import torch
 import torch.utils.data
 from torch import Tensor
 
-from graphbolt import _loading
+from graphbolt import _loading, _ops
 from graphbolt._minibatch import MiniBatch, map_leaves
+from graphbolt._parcel import Parcel
 from graphbolt._pipeline import Epoch, Pipeline
-from graphbolt._stages import CopyTo, FetchFeatures, SampleNeighbors, Stage
+from graphbolt._stages import Stage
 
 _DEFAULT_CONTEXT = "spawn" if sys.platform == "win32" else "fork"
 
@@ -60,7 +61,7 @@ class DataLoader:
         if overlap is None:
             return _advance(epoch, early, split)
         fetch, device = overlap
-        torch.ops.graphbolt.set_max_uva_threads(self._max_uva_threads)
+        _ops.set_max_uva_threads(self._max_uva_threads)
         fetched = _overlapped(epoch, _advance(epoch, early, split, fetch), fetch, device)
         return _advance(epoch, fetched, fetch + 1)
 
@@ -68,15 +69,13 @@ class DataLoader:
         if self._num_workers == 0:
             return map(epoch.batch, range(len(epoch)))
         for stage in epoch.stages:
-            if isinstance(stage, SampleNeighbors) and (
-                stage.graph.indices.is_cuda or stage.graph.is_pinned()
-            ):
-                raise ValueError("workers cannot read a pinned or GPU graph; use num_workers=0")
+            if reason := stage.why_not_in_workers():
+                raise ValueError(f"{reason}; use num_workers=0")
         # Some releases of torch import SymPy to send their first tensor. Doing so here, once,
         # spares every worker of every epoch a second or more.
         ForkingPickler.dumps(torch.empty(0))
         # A forked worker reads the parent's own pages, so the graph is never copied.
-        return torch.utils.data.DataLoader(
+        parcels = torch.utils.data.DataLoader(
             _Batches(epoch),
             batch_size=None,
             collate_fn=_unchanged,
@@ -84,6 +83,7 @@ class DataLoader:
             multiprocessing_context=self._context,
             generator=torch.Generator().manual_seed(epoch.key),
         )
+        return map(Parcel.unpack, parcels)
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ class _Batches(torch.utils.data.Dataset):  # type: ignore[type-arg]
     def __len__(self) -> int:
         return len(self.epoch)
 
-    def __getitem__(self, number: int) -> Any:
-        return self.epoch.batch(number)
+    def __getitem__(self, number: int) -> Parcel:
+        return Parcel.of(self.epoch.batch(number))
 
 
 def _unchanged(batch: Any) -> Any:
@@ -112,10 +112,8 @@ def _advance(
 
 
 def _first_stage_of_main_process(stages: tuple[Stage, ...]) -> int:
-    """A forked process cannot use CUDA, and features are too large to send between processes."""
     for index, stage in enumerate(stages):
-        leaves_cpu = isinstance(stage, CopyTo) and stage.device.type != "cpu"
-        if leaves_cpu or isinstance(stage, FetchFeatures):
+        if stage.stays_in_main_process():
             return index
     return len(stages)
 
@@ -124,12 +122,9 @@ def _overlap_point(stages: tuple[Stage, ...]) -> tuple[int, torch.device] | None
     """The first stage in which a GPU gathers from pinned memory, and that GPU."""
     device = torch.device("cpu")
     for index, stage in enumerate(stages if _loading.has_cuda() else ()):
-        if isinstance(stage, CopyTo):
-            device = stage.device
-        elif isinstance(stage, FetchFeatures) and device.type == "cuda":
-            features = (*stage.of_nodes.values(), *stage.of_edges.values())
-            if any(feature.is_pinned() for feature in features):
-                return index, device
+        if device.type == "cuda" and stage.gathers_from_pinned_memory():
+            return index, device
+        device = stage.device_after(device)
     return None
 
 

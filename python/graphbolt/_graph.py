@@ -1,41 +1,69 @@
-"""A graph in CSC form, and sampling from it."""
+"""A graph in one process's memory, in CSC form."""
 
 from __future__ import annotations
 
 import copy
-import operator
-from typing import Callable, Mapping, Sequence, Union
+from typing import Callable, Collection, Mapping
 
 import torch
 from torch import Tensor
 
-from graphbolt import _loading, _ops, _random
-from graphbolt._minibatch import CSCFormatBase, Device, SampledSubgraph
+from graphbolt import _graph_checks, _loading, _pinning
+from graphbolt._arrays import Array, as_id_list, as_tensor, check_range
+from graphbolt._csc import Csc, Hop
+from graphbolt._minibatch import ByType, Device, SampledSubgraph
+from graphbolt._sampling import SamplingGraph
+from graphbolt._schema import Schema, TypeName, plain
 
-# The edge attribute, under DGL's name, that numbers the edges as the user does.
-ORIGINAL_EDGE_ID = "_ORIGINAL_EDGE_ID"
 
-Fanout = Union[int, Sequence[int], Tensor]
+class FusedCSCSamplingGraph(SamplingGraph):
+    """The in-neighbours of node `v` are `indices[csc_indptr[v]:csc_indptr[v + 1]]`.
 
+    With types, all nodes of one type come before those of the next, as `node_type_offset` says,
+    and `type_per_edge` rises among the edges into each node.
+    """
 
-class FusedCSCSamplingGraph:
-    """The in-neighbours of node `v` are `indices[csc_indptr[v]:csc_indptr[v + 1]]`."""
+    # These stand for what a graph without types, or a pickle of an older one, does not have.
+    _types: Schema | None = None
+    type_per_edge: Tensor | None = None
+    node_attributes: Mapping[str, Tensor] = {}
 
     def __init__(
         self,
-        csc_indptr: Tensor,
-        indices: Tensor,
-        edge_attributes: Mapping[str, Tensor] | None = None,
+        csc_indptr: Array,
+        indices: Array,
+        edge_attributes: Mapping[str, Array] | None = None,
+        *,
+        node_type_offset: Array | None = None,
+        type_per_edge: Array | None = None,
+        node_type_to_id: Mapping[str, int] | None = None,
+        edge_type_to_id: Mapping[str, int] | None = None,
+        node_attributes: Mapping[str, Array] | None = None,
     ) -> None:
-        self.csc_indptr = _checked_ids(csc_indptr, "indptr")
-        self.indices = _checked_ids(indices, "indices")
-        _check_indptr(csc_indptr, len(indices))
-        _check_range(indices, self.total_num_nodes, "indices")
-        self.edge_attributes = _checked_attributes(edge_attributes, len(indices))
+        self.csc_indptr = as_id_list(csc_indptr, "indptr")
+        self.indices = as_id_list(indices, "indices")
+        num_nodes, num_edges = self.total_num_nodes, self.total_num_edges
+        _graph_checks.check_indptr(self.csc_indptr, num_edges)
+        check_range(self.indices, num_nodes, "indices")
+        self.edge_attributes = _graph_checks.attributes(edge_attributes, num_edges, "edge")
+        self.node_attributes = _graph_checks.attributes(node_attributes, num_nodes, "node")
+        of_types = (node_type_offset, type_per_edge, node_type_to_id, edge_type_to_id)
+        if all(each is None for each in of_types):
+            return
+        if any(each is None for each in of_types):
+            raise ValueError(
+                "a graph with types needs all of node_type_offset, type_per_edge, "
+                "node_type_to_id and edge_type_to_id"
+            )
+        self._types = _graph_checks.schema(
+            node_type_offset, node_type_to_id or {}, edge_type_to_id or {}, num_nodes
+        )
+        self.type_per_edge = as_tensor(type_per_edge, "type_per_edge").contiguous()
+        _graph_checks.check_types(self.csc_indptr, self.indices, self.type_per_edge, self._types)
 
     def __repr__(self) -> str:
         return (
-            f"FusedCSCSamplingGraph(nodes={self.total_num_nodes}, edges={self.total_num_edges}, "
+            f"FusedCSCSamplingGraph(nodes={self.num_nodes}, edges={self.num_edges}, "
             f"edge_attributes={list(self.edge_attributes)})"
         )
 
@@ -47,141 +75,96 @@ class FusedCSCSamplingGraph:
     def total_num_edges(self) -> int:
         return self.indices.numel()
 
-    num_nodes = total_num_nodes
-    num_edges = total_num_edges
+    @property
+    def num_nodes(self) -> ByType:
+        return plain({name: len(nodes) for name, nodes in self._schema.nodes.items()})
 
-    def sample_neighbors(
-        self, seeds: Tensor, fanouts: Fanout, replace: bool = False, probs_name: str | None = None
-    ) -> SampledSubgraph:
-        """Pick up to `fanouts` in-edges of each seed; -1 picks all.
+    @property
+    def num_edges(self) -> ByType:
+        if self.type_per_edge is None:
+            return self.total_num_edges
+        names = self._schema.edges
+        return dict(zip(names, torch.bincount(self.type_per_edge, minlength=len(names)).tolist()))
 
-        `probs_name` names an edge attribute that holds weights or a mask.
-        """
-        return self._sample(seeds, one_fanout(fanouts), replace, probs_name, _random.next_key())
+    @property
+    def node_type_offset(self) -> Tensor | None:
+        if self._types is None:
+            return None
+        offsets = [0, *(nodes.stop for nodes in self._types.nodes.values())]
+        return self.indices.new_tensor(offsets)
 
-    def in_subgraph(self, nodes: Tensor) -> SampledSubgraph:
-        """All the edges into `nodes`."""
-        return self._sample(nodes, -1, replace=False, probs_name=None, key=0)
+    @property
+    def node_type_to_id(self) -> dict[str, int] | None:
+        return _numbered(self._schema.nodes) or None
 
-    def to(self, device: Device) -> FusedCSCSamplingGraph:
-        """This graph on a device, or in page-locked host memory for "pinned"."""
+    @property
+    def edge_type_to_id(self) -> dict[str, int] | None:
+        return _numbered(self._schema.edges) if self._types else None
+
+    def to(self, device: Device, non_blocking: bool = False) -> FusedCSCSamplingGraph:
+        """This graph on a device, or a copy in page-locked host memory for "pinned"."""
         if device == "pinned":
-            return copy.copy(self).pin_memory_()
+            _loading.require_cuda("Sampling from pinned memory")
+            return copy.copy(self)._change(_pinning.pinned_copy)
         if isinstance(device, int) or torch.device(device).type == "cuda":
             _loading.require_cuda("A graph on a GPU")
-        return copy.copy(self)._change(lambda tensor: tensor.to(device))
+        return copy.copy(self)._change(lambda each: each.to(device, non_blocking=non_blocking))
 
     def pin_memory_(self) -> FusedCSCSamplingGraph:
         """Keep the graph in host memory, where a GPU can sample from it."""
         _loading.require_cuda("Sampling from pinned memory")
-        return self._change(Tensor.pin_memory)
+        return self._change(_pinning.pin_in_place)
 
     def is_pinned(self) -> bool:
         return self.csc_indptr.is_pinned()
 
     def _change(self, change: Callable[[Tensor], Tensor]) -> FusedCSCSamplingGraph:
         self.csc_indptr, self.indices = change(self.csc_indptr), change(self.indices)
+        if self.type_per_edge is not None:
+            self.type_per_edge = change(self.type_per_edge)
         self.edge_attributes = {name: change(each) for name, each in self.edge_attributes.items()}
+        self.node_attributes = {name: change(each) for name, each in self.node_attributes.items()}
         return self
 
-    def _weights(self, probs_name: str | None) -> Tensor | None:
-        if probs_name is not None and probs_name not in self.edge_attributes:
-            known = list(self.edge_attributes)
-            raise ValueError(f"the graph has no edge attribute {probs_name!r}, only {known}")
-        return None if probs_name is None else self.edge_attributes[probs_name]
+    @property
+    def _schema(self) -> Schema:
+        return self._types or Schema.untyped(self.total_num_nodes)
 
-    def _sample(
-        self, seeds: Tensor, fanout: int, replace: bool, probs_name: str | None, key: int
-    ) -> SampledSubgraph:
-        seeds = _checked_ids(seeds, "seeds")
-        if self.indices.is_cuda:
-            seeds = seeds.to(self.indices.device)
-        indptr, indices, edges = _ops.call(
-            "sample_neighbors",
-            seeds.device,
-            *(self.csc_indptr, self.indices, seeds, self._weights(probs_name)),
-            *(fanout, replace, key),
-        )
-        if ORIGINAL_EDGE_ID in self.edge_attributes:
-            edges = _ops.index_select(self.edge_attributes[ORIGINAL_EDGE_ID], edges)
-        return SampledSubgraph(CSCFormatBase(indptr, indices), seeds, edges)
+    def _edge_attribute_names(self) -> Collection[str]:
+        return self.edge_attributes.keys()
+
+    def _why_not_in_workers(self) -> str | None:
+        on_gpu = self.indices.is_cuda or self.is_pinned()
+        return "workers cannot read a pinned or GPU graph" if on_gpu else None
+
+    def _sample(self, seeds: Mapping[TypeName, Tensor], hop: Hop, key: int) -> SampledSubgraph:
+        schema = self._schema
+        arrays = (self.csc_indptr, self.indices, self.type_per_edge, self.edge_attributes)
+        return Csc(*arrays, schema, schema.nodes).sample(seeds, hop, key)
+
+
+def _numbered(names: Collection[TypeName]) -> dict[str, int]:
+    return {name: number for number, name in enumerate(names) if name is not None}
 
 
 def fused_csc_sampling_graph(
-    csc_indptr: Tensor, indices: Tensor, *, edge_attributes: Mapping[str, Tensor] | None = None
+    csc_indptr: Array,
+    indices: Array,
+    node_type_offset: Array | None = None,
+    type_per_edge: Array | None = None,
+    node_type_to_id: Mapping[str, int] | None = None,
+    edge_type_to_id: Mapping[str, int] | None = None,
+    node_attributes: Mapping[str, Array] | None = None,
+    edge_attributes: Mapping[str, Array] | None = None,
 ) -> FusedCSCSamplingGraph:
     """A graph over these tensors, which are checked but not copied."""
-    return FusedCSCSamplingGraph(csc_indptr, indices, edge_attributes)
-
-
-def graph_from_edges(
-    src: Tensor,
-    dst: Tensor,
-    num_nodes: int | None = None,
-    *,
-    edge_attributes: Mapping[str, Tensor] | None = None,
-) -> FusedCSCSamplingGraph:
-    """A graph with the edges `src[i] -> dst[i]`. Samples give that `i` as an edge's id."""
-    src, dst = _checked_ids(src, "src"), _checked_ids(dst, "dst")
-    if len(src) != len(dst):
-        raise ValueError(f"src has {len(src)} ids, but dst has {len(dst)}")
-    if num_nodes is None:
-        num_nodes = max(int(src.max()), int(dst.max()), -1) + 1 if len(src) else 0
-    _check_range(src, num_nodes, "src")
-    _check_range(dst, num_nodes, "dst")
-    attributes = _checked_attributes(edge_attributes, len(src))
-
-    dtype = src.dtype if len(src) < 2**31 else torch.int64
-    order = torch.argsort(dst, stable=True).to(dtype)
-    indptr = torch.zeros(num_nodes + 1, dtype=dtype, device=dst.device)
-    indptr[1:] = torch.bincount(dst, minlength=num_nodes).cumsum(0)
-    attributes = {name: _ops.index_select(each, order) for name, each in attributes.items()}
-    attributes.setdefault(ORIGINAL_EDGE_ID, order)
-    return FusedCSCSamplingGraph(indptr, _ops.index_select(src, order), attributes)
-
-
-def one_fanout(fanout: Fanout) -> int:
-    """DGL gives a fanout for each type of edge, and there is one type here."""
-    values = fanout.tolist() if isinstance(fanout, Tensor) else fanout
-    if isinstance(values, Sequence):
-        if len(values) != 1:
-            raise ValueError(
-                f"one hop takes one fanout, not {len(values)}; "
-                "a pipeline's sample_neighbor samples several hops"
-            )
-        values = values[0]
-    if operator.index(values) < -1:
-        raise ValueError(f"a fanout must be -1 (all neighbours) or more, not {values}")
-    return operator.index(values)
-
-
-def _checked_ids(ids: Tensor, name: str) -> Tensor:
-    if not isinstance(ids, Tensor) or ids.dtype not in (torch.int32, torch.int64):
-        given = ids.dtype if isinstance(ids, Tensor) else type(ids).__name__
-        raise TypeError(f"{name} must be an int32 or int64 tensor, not {given}")
-    if ids.dim() != 1:
-        raise ValueError(f"{name} must have one dimension, not {ids.dim()}")
-    return ids.contiguous()
-
-
-def _check_indptr(indptr: Tensor, num_edges: int) -> None:
-    spans = len(indptr) > 0 and indptr[0] == 0 and int(indptr[-1]) == num_edges
-    if not spans or (indptr[1:] < indptr[:-1]).any():
-        raise ValueError(f"indptr must rise from 0 to the number of edges, {num_edges}")
-
-
-def _check_range(ids: Tensor, num_nodes: int, name: str) -> None:
-    for extreme in map(int, torch.aminmax(ids) if len(ids) else ()):
-        if not 0 <= extreme < num_nodes:
-            raise IndexError(f"{name} has the id {extreme}, but the graph has {num_nodes} nodes")
-
-
-def _checked_attributes(given: Mapping[str, Tensor] | None, num_edges: int) -> dict[str, Tensor]:
-    attributes = dict(given or {})
-    for name, values in attributes.items():
-        if not isinstance(values, Tensor) or values.shape[:1] != (num_edges,):
-            raise ValueError(
-                f"the edge attribute {name!r} must be a tensor with a row for each of the "
-                f"{num_edges} edges"
-            )
-    return {name: values.contiguous() for name, values in attributes.items()}
+    return FusedCSCSamplingGraph(
+        csc_indptr,
+        indices,
+        edge_attributes,
+        node_type_offset=node_type_offset,
+        type_per_edge=type_per_edge,
+        node_type_to_id=node_type_to_id,
+        edge_type_to_id=edge_type_to_id,
+        node_attributes=node_attributes,
+    )

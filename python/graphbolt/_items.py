@@ -1,64 +1,29 @@
-"""The items to train on, and their division into epochs, ranks and batches."""
+"""The division of items into epochs, ranks and batches."""
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
-from typing import Iterator, Sequence
+import warnings
 
 import torch
 import torch.distributed
-from torch import Tensor
 
-from graphbolt import _ops, _random
-from graphbolt._minibatch import MiniBatch
+from graphbolt import _random
+from graphbolt._item_sets import HeteroItemSet, Items, ItemSet
 from graphbolt._pipeline import Epoch, Pipeline
 from graphbolt._stages import Stage
 
-FIELDS = ("seeds", "labels")
 
-
-class ItemSet:
-    """Seed nodes and, optionally, their labels. A number `n` stands for the nodes 0..n-1."""
-
-    def __init__(
-        self, items: int | Tensor | Sequence[Tensor], names: str | Sequence[str] | None = None
-    ) -> None:
-        items = torch.arange(items) if isinstance(items, int) else items
-        self._columns = tuple(items) if isinstance(items, (tuple, list)) else (items,)
-        if not all(isinstance(each, Tensor) and each.dim() > 0 for each in self._columns):
-            raise TypeError("items are a number, a tensor, or a tuple of tensors")
-        lengths = [len(each) for each in self._columns]
-        if len(set(lengths)) != 1:
-            raise ValueError(f"the tensors of an ItemSet must have one length, not {lengths}")
-        given = [names] if isinstance(names, str) else names or FIELDS[: len(lengths)]
-        self.names = tuple("seeds" if name == "seed_nodes" else name for name in given)
-        if (
-            len(self.names) != len(lengths)
-            or set(self.names) != set(FIELDS[: len(lengths)])
-            or len(lengths) > 2
-        ):
-            raise ValueError(
-                f'names are "seeds" for one tensor, or "seeds" and "labels" for two; '
-                f"got {self.names} for {len(lengths)}"
-            )
-
-    def __repr__(self) -> str:
-        return f"ItemSet({len(self)} items, names={self.names})"
-
-    def __len__(self) -> int:
-        return len(self._columns[0])
-
-    def __getitem__(self, index: int | slice | Tensor) -> Tensor | tuple[Tensor, ...]:
-        values = tuple(column[index] for column in self._columns)
-        return values if len(values) > 1 else values[0]
-
-    def __iter__(self) -> Iterator[Tensor | tuple[Tensor, ...]]:
-        return map(self.__getitem__, range(len(self)))
-
-    def _take(self, positions: Tensor) -> MiniBatch:
-        values = {n: _ops.index_select(c, positions) for n, c in zip(self.names, self._columns)}
-        return MiniBatch(values["seeds"], values.get("labels"))
+@functools.lru_cache(maxsize=None)
+def _warn_once_of_shares() -> None:
+    warnings.warn(
+        "under torchrun an ItemSampler gives each rank only its share of the items. "
+        "To see them all, as for evaluation on one rank, give split_by_rank=False; "
+        "to keep the shares, use gb.DistributedItemSampler or give split_by_rank=True",
+        stacklevel=2,
+    )
 
 
 class ItemSampler(Pipeline):
@@ -72,16 +37,16 @@ class ItemSampler(Pipeline):
 
     def __init__(
         self,
-        item_set: ItemSet,
+        item_set: Items,
         batch_size: int,
         *,
         shuffle: bool = False,
         drop_last: bool = False,
         seed: int | None = None,
-        split_by_rank: bool = True,
+        split_by_rank: bool | None = None,
         drop_uneven_inputs: bool = False,
     ) -> None:
-        if not isinstance(item_set, ItemSet):
+        if not isinstance(item_set, (ItemSet, HeteroItemSet)):
             raise TypeError(f"item_set must be a gb.ItemSet, not {type(item_set).__name__}")
         if operator.index(batch_size) < 1:
             raise ValueError(f"batch_size must be 1 or more, not {batch_size}")
@@ -91,7 +56,8 @@ class ItemSampler(Pipeline):
         self._shuffle = shuffle
         self._drop_last = drop_last
         self._seed = None if seed is None else operator.index(seed)
-        self._split_by_rank = split_by_rank
+        self._split_by_rank = split_by_rank is None or split_by_rank
+        self._split_unasked = split_by_rank is None
         self._drop_uneven_inputs = drop_uneven_inputs
         self._epoch = 0
 
@@ -118,6 +84,8 @@ class ItemSampler(Pipeline):
 
     def _start_epoch(self, stages: tuple[Stage, ...]) -> Epoch:
         rank, size = self._rank_and_size()
+        if size > 1 and self._split_unasked:
+            _warn_once_of_shares()
         number, self._epoch = self._epoch, self._epoch + 1
         key = _random.next_key() if self._seed is None else _random.derive(self._seed, number)
         if self._shuffle:
@@ -129,3 +97,27 @@ class ItemSampler(Pipeline):
             order = torch.arange(len(self._items), device="cpu")
         mine = order[rank::size][: self._share(rank, size)]
         return Epoch(self._items._take, mine, self._batch_size, _random.derive(key, rank), stages)
+
+
+class DistributedItemSampler(ItemSampler):
+    """An ItemSampler that is meant to give each rank its own share of the items."""
+
+    def __init__(
+        self,
+        item_set: Items,
+        batch_size: int,
+        *,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        seed: int | None = None,
+        drop_uneven_inputs: bool = False,
+    ) -> None:
+        super().__init__(
+            item_set,
+            batch_size,
+            shuffle=shuffle,
+            drop_last=drop_last,
+            seed=seed,
+            split_by_rank=True,
+            drop_uneven_inputs=drop_uneven_inputs,
+        )

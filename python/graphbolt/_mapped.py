@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import math
 import mmap
 import os
@@ -37,6 +38,16 @@ def map_file(path: StrPath) -> mmap.mmap:
         if sys.platform == "win32":
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
         return mmap.mmap(file.fileno(), 0, flags=mmap.MAP_PRIVATE | MAP_NORESERVE)
+
+
+def map_memory(size: int) -> mmap.mmap:
+    """Fresh memory of this process alone, in huge pages where Linux has them."""
+    if sys.platform == "win32":
+        return mmap.mmap(-1, size)
+    memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    with contextlib.suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory
 
 
 def view(data: mmap.mmap, offset: int, dtype: torch.dtype, shape: Sequence[int]) -> Tensor:

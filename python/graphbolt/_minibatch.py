@@ -1,4 +1,7 @@
-"""What sampling and pipelines give."""
+"""What sampling and pipelines give.
+
+For a graph with types, a field that holds ids holds a dict of them, by node or edge type.
+"""
 
 from __future__ import annotations
 
@@ -9,19 +12,44 @@ from typing import Any, Callable, TypeVar, Union
 import torch
 from torch import Tensor
 
+from graphbolt import _to_model
+
 Device = Union[torch.device, str, int]
 Self = TypeVar("Self", bound="_Tensors")
+# A value, or a dict of values by type. It is not a Union, which callers would have to narrow.
+ByType = Any
 
 
 class _Tensors:
-    def to(self: Self, device: Device) -> Self:
-        """A copy with every tensor on `device`."""
-        moved: Self = move(self, device)
-        return moved
+    def to(
+        self: Self,
+        device: Device | torch.dtype | None = None,
+        dtype: torch.dtype | None = None,
+        non_blocking: bool = False,
+    ) -> Self:
+        """A copy with every tensor on `device`. Only floating-point ones are cast to `dtype`."""
+        if isinstance(device, Tensor):
+            device, dtype = device.device, device.dtype
+        if isinstance(device, torch.dtype):
+            device, dtype = None, device
+        moved: Self = self if device is None else move(self, device, non_blocking)
+        return map_leaves(moved, lambda leaf: _cast(leaf, dtype))  # type: ignore[no-any-return]
 
 
-def move(value: Any, device: Device) -> Any:
-    return map_leaves(value, lambda leaf: leaf.to(device))
+def _cast(leaf: Any, dtype: torch.dtype | None) -> Any:
+    if dtype is None:
+        return leaf
+    if isinstance(leaf, Tensor):
+        return leaf.to(dtype) if leaf.is_floating_point() else leaf
+    if type(leaf).__module__.startswith("torch_geometric."):  # whose `to` would cast ids too
+        return copy.copy(leaf).apply(lambda each: _cast(each, dtype))
+    return leaf.to(dtype)
+
+
+def move(value: Any, device: Device, non_blocking: bool = False) -> Any:
+    # Another library's `to` need not know the keyword.
+    options = {"non_blocking": True} if non_blocking else {}
+    return map_leaves(value, lambda leaf: leaf.to(device, **options))
 
 
 def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -56,24 +84,57 @@ class SampledSubgraph(_Tensors):
     Where `original_row_node_ids` is None, the rows are the graph's own node ids.
     """
 
-    sampled_csc: CSCFormatBase
-    original_column_node_ids: Tensor
-    original_edge_ids: Tensor
-    original_row_node_ids: Tensor | None = None
+    sampled_csc: ByType
+    original_column_node_ids: ByType
+    original_edge_ids: ByType
+    original_row_node_ids: ByType = None
+    # Those that sampling was asked for, with a row for each sampled edge.
+    edge_attributes: dict[Any, Tensor] | None = None
+
+    def to_pyg(self, x: ByType) -> _to_model.PyGLayerData:
+        """What a PyG layer takes: `((x, x of the seeds), edge_index, size)`."""
+        return _to_model.to_pyg(self, x)
+
+    def exclude_edges(self, edges: ByType) -> SampledSubgraph:
+        """A copy without any edge from `edges[i, 0]` to `edges[i, 1]`, in the graph's own ids."""
+        from graphbolt._links import without_pairs  # which needs this module
+
+        return without_pairs(self, edges)
 
 
 @dataclass(eq=False)
 class MiniBatch(_Tensors):
     """One batch; each stage of a pipeline fills in its own fields."""
 
-    seeds: Tensor
-    labels: Tensor | None = None
-    input_nodes: Tensor | None = None
+    seeds: ByType
+    labels: ByType = None
+    input_nodes: ByType = None
     sampled_subgraphs: list[SampledSubgraph] | None = None  # the outermost hop first
-    node_features: dict[str, Tensor] | None = None
-    edge_features: list[dict[str, Tensor]] | None = None  # one for each subgraph
+    node_features: dict[Any, Tensor] | None = None
+    edge_features: list[dict[Any, Tensor]] | None = None  # one for each subgraph
+    indexes: ByType = None  # for each pair, the true pair that it is ranked with
+    compacted_seeds: ByType = None  # the seeds, as rows of the model's output
 
     @property
-    def seed_nodes(self) -> Tensor:
+    def seed_nodes(self) -> ByType:
         """DGL 2.1's name for `seeds`."""
         return self.seeds
+
+    @property
+    def blocks(self) -> list[Any] | None:
+        """A block of DGL for each hop, which needs DGL. They are made anew each time."""
+        return _to_model.blocks(self.sampled_subgraphs) if self.sampled_subgraphs else None
+
+    def node_ids(self) -> ByType:
+        """The nodes whose features the model reads."""
+        return self.input_nodes
+
+    def num_layers(self) -> int:
+        return len(self.sampled_subgraphs or ())
+
+    def edge_ids(self, layer_id: int) -> ByType:
+        return (self.sampled_subgraphs or [])[layer_id].original_edge_ids
+
+    def to_pyg_data(self) -> Any:
+        """All hops as one `Data` or `HeteroData` of PyG, which needs PyG."""
+        return _to_model.to_pyg_data(self)

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass
-from typing import Any, Callable, Iterator, Protocol, Sequence
+from typing import Any, Callable, Iterator, Mapping, Protocol, Sequence, Union
 
 import torch
 from torch import Tensor
 
 from graphbolt import _random, _stages
+from graphbolt._csc import Hop
 from graphbolt._features import BasicFeatureStore
-from graphbolt._graph import Fanout, FusedCSCSamplingGraph, one_fanout
 from graphbolt._minibatch import Device, MiniBatch
+from graphbolt._sampling import Fanout, SamplingGraph
+from graphbolt._schema import by_type
 from graphbolt._stages import Stage
+
+# Names, or for a graph with types, names by type.
+FeatureKeys = Union[Sequence[str], Mapping[Any, Sequence[str]]]
 
 
 @dataclass(frozen=True)
@@ -67,58 +73,131 @@ class Pipeline:
         """Give the next pass this number, to resume training. Otherwise passes count from 0."""
         self._source.set_epoch(epoch)
 
+    def sample_uniform_negative(self, graph: SamplingGraph, negative_ratio: int) -> Pipeline:
+        """For each pair of the seeds, add pairs of its source and a random destination.
+
+        `labels` become 1 for the true pairs and 0 for those, and `indexes` say whose each is.
+        """
+        if operator.index(negative_ratio) < 1:
+            raise ValueError(f"negative_ratio must be 1 or more, not {negative_ratio}")
+        return self._then(_stages.SampleNegatives(_checked_graph(graph), negative_ratio))
+
     def sample_neighbor(
         self,
-        graph: FusedCSCSamplingGraph,
+        graph: SamplingGraph,
         fanouts: Sequence[Fanout] | Tensor,
         replace: bool = False,
         prob_name: str | None = None,
+        deduplicate: bool = True,
+        *,
+        edge_attributes: Sequence[str] = (),
+        overlap_fetch: bool = False,
+        asynchronous: bool = False,
     ) -> Pipeline:
-        """Sample a hop for each fanout, last to first, and number the nodes from 0, seeds first."""
-        if not isinstance(graph, FusedCSCSamplingGraph):
-            raise TypeError(f"graph must be a FusedCSCSamplingGraph, not {type(graph).__name__}")
-        self._require_bare_seeds()
-        if isinstance(fanouts, int) or len(fanouts) == 0:
-            raise ValueError("fanouts is a list with an entry for each hop, such as [10, 10]")
-        graph._weights(prob_name)  # a misspelt name fails here, not in a worker
-        hops = tuple(one_fanout(fanout) for fanout in fanouts)
-        return self._then(_stages.SampleNeighbors(graph, hops, replace, prob_name))
+        """Sample a hop for each fanout, last to first, and number the nodes from 0, seeds first.
 
-    def copy_to(self, device: Device) -> Pipeline:
-        """Move all that the batch holds so far."""
-        return self._then(_stages.CopyTo(torch.device(device)))
+        `overlap_fetch` and `asynchronous` are for DGL's programs, and change nothing.
+        """
+        hops = _hops(graph, fanouts, replace, prob_name, edge_attributes, by_layer=False)
+        return self._then(_stages.SampleNeighbors(graph, hops, deduplicate, layer_dependency=False))
+
+    def sample_layer_neighbor(
+        self,
+        graph: SamplingGraph,
+        fanouts: Sequence[Fanout] | Tensor,
+        replace: bool = False,
+        prob_name: str | None = None,
+        deduplicate: bool = True,
+        layer_dependency: bool = False,
+        *,
+        edge_attributes: Sequence[str] = (),
+        overlap_fetch: bool = False,
+        asynchronous: bool = False,
+    ) -> Pipeline:
+        """As `sample_neighbor`, but with fewer distinct nodes for as many edges (LABOR).
+
+        With `layer_dependency` all hops share their draws, which gives fewer still.
+        """
+        hops = _hops(graph, fanouts, replace, prob_name, edge_attributes, by_layer=True)
+        return self._then(_stages.SampleNeighbors(graph, hops, deduplicate, layer_dependency))
+
+    def exclude_seed_edges(
+        self,
+        include_reverse_edges: bool = False,
+        reverse_etypes_mapping: Mapping[str, str] | None = None,
+        asynchronous: bool = False,
+    ) -> Pipeline:
+        """Apply `gb.exclude_seed_edges` to each batch."""
+        return self._then(_stages.ExcludeSeedEdges(include_reverse_edges, reverse_etypes_mapping))
+
+    def copy_to(
+        self,
+        device: Device,
+        non_blocking: bool = False,
+        *,
+        extra_attrs: Sequence[str] | None = None,
+    ) -> Pipeline:
+        """Move all that the batch holds so far, so also what DGL 2.1 calls `extra_attrs`."""
+        return self._then(_stages.CopyTo(torch.device(device), non_blocking))
 
     def fetch_feature(
         self,
         feature_store: BasicFeatureStore,
-        node_feature_keys: Sequence[str] | None = None,
-        edge_feature_keys: Sequence[str] | None = None,
+        node_feature_keys: FeatureKeys | None = None,
+        edge_feature_keys: FeatureKeys | None = None,
+        overlap_fetch: bool = True,
     ) -> Pipeline:
-        """Read the features of `input_nodes` and of the sampled edges."""
+        """Read the features of `input_nodes` and of the sampled edges.
+
+        Without `overlap_fetch`, a DataLoader does not read these ahead.
+        """
         if not isinstance(feature_store, BasicFeatureStore):
             raise TypeError('features come in a BasicFeatureStore({("node", None, "feat"): ...})')
-        if isinstance(node_feature_keys, str) or isinstance(edge_feature_keys, str):
-            raise TypeError('feature keys are a list of names, such as ["feat"]')
-        of_nodes = {name: feature_store["node", None, name] for name in node_feature_keys or ()}
-        of_edges = {name: feature_store["edge", None, name] for name in edge_feature_keys or ()}
-        return self._then(_stages.FetchFeatures(of_nodes, of_edges))
+        of_nodes = _features(feature_store, "node", node_feature_keys)
+        of_edges = _features(feature_store, "edge", edge_feature_keys)
+        return self._then(_stages.FetchFeatures(of_nodes, of_edges, overlap_fetch))
 
     def transform(self, transformer: Callable[[MiniBatch], MiniBatch]) -> Pipeline:
         """Replace each batch by `transformer(batch)`."""
         return self._then(_stages.Transform(transformer))
 
-    def _require_bare_seeds(self) -> None:
-        """Sampling replaces the nodes and edges of a batch, which earlier stages relied on."""
-        for stage in reversed(self._stages):
-            if isinstance(stage, _stages.Transform):  # which may have made a new batch
-                return
-            if isinstance(stage, _stages.SampleNeighbors):
-                raise ValueError("give all hops to one sample_neighbor, such as [10, 10]")
-            if isinstance(stage, _stages.FetchFeatures):
-                raise ValueError("put sample_neighbor before fetch_feature")
-
     def _then(self, stage: Stage) -> Pipeline:
+        _stages.check_order(self._stages, stage)
         return Pipeline(self._source, (*self._stages, stage))
 
     def _next_epoch(self) -> Epoch:
         return self._source._start_epoch(self._stages)
+
+
+def _checked_graph(graph: SamplingGraph) -> SamplingGraph:
+    if not isinstance(graph, SamplingGraph):
+        raise TypeError(f"graph must be a FusedCSCSamplingGraph, not {type(graph).__name__}")
+    return graph
+
+
+def _hops(
+    graph: SamplingGraph,
+    fanouts: Sequence[Fanout] | Tensor,
+    replace: bool,
+    prob_name: str | None,
+    edge_attributes: Sequence[str],
+    *,
+    by_layer: bool,
+) -> tuple[Hop, ...]:
+    """Checked here, so that a mistake does not first show in a worker."""
+    _checked_graph(graph)
+    if isinstance(fanouts, (int, Mapping)) or len(fanouts) == 0:
+        raise ValueError("fanouts is a list with an entry for each hop, such as [10, 10]")
+    return tuple(
+        graph._hop(fanout, replace, prob_name, edge_attributes, by_layer=by_layer)
+        for fanout in fanouts
+    )
+
+
+def _features(store: BasicFeatureStore, domain: str, keys: FeatureKeys | None) -> _stages.Features:
+    features = {}
+    for of_type, names in by_type(keys or ()).items():
+        if isinstance(names, str):
+            raise TypeError('feature keys are a list of names, such as ["feat"]')
+        features.update({(of_type, name): store[domain, of_type, name] for name in names})
+    return features

@@ -5,11 +5,14 @@ from __future__ import annotations
 import hashlib
 import itertools
 import operator
+import random
 import secrets
-from contextlib import contextmanager
+import sys
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Iterator
 
+import torch
 from torch.utils.data import get_worker_info
 
 _root = secrets.randbits(64)
@@ -31,12 +34,22 @@ def derive(*numbers: int) -> int:
 
 @contextmanager
 def drawing_from(key: int) -> Iterator[None]:
-    """Make this thread's draws follow from `key` alone, whichever process it is in."""
-    token = _lent_keys.set(derive(key, -1, call) for call in itertools.count())
-    try:
+    """Make draws follow from `key` alone, whichever process this is.
+
+    That holds for graphbolt's, and for the global CPU generators of torch, Python and NumPy, which
+    afterwards go on as if nothing had been drawn.
+    """
+    with ExitStack() as restore:
+        keys = (derive(key, -1, call) for call in itertools.count())
+        restore.callback(_lent_keys.reset, _lent_keys.set(keys))
+        restore.callback(torch.set_rng_state, torch.get_rng_state())
+        torch.default_generator.manual_seed(derive(key, -3))
+        restore.callback(random.setstate, random.getstate())
+        random.seed(derive(key, -4))
+        if numpy := sys.modules.get("numpy"):
+            restore.callback(numpy.random.set_state, numpy.random.get_state(legacy=False))
+            numpy.random.seed(derive(key, -5) % 2**32)
         yield
-    finally:
-        _lent_keys.reset(token)
 
 
 def next_key() -> int:

@@ -2,25 +2,15 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
 from tests.support.programs import REPO
 
-SUITE = Path(__file__).with_name("library")
-
-
-def run_suite(environment, device, *arguments):
-    options = ["-c", SUITE / "pytest.ini", f"--device={device}", *arguments]
-    done = environment.run("-m", "pytest", SUITE, *options, expect=None)
-    if done.returncode:
-        pytest.fail(done.stdout + done.stderr, pytrace=False)
-
 
 @pytest.mark.parametrize("wheel", ["old", "cuda"])
 def test_on_the_cpu(environment, wheel):
-    run_suite(environment(wheel), "cpu")
+    environment(wheel).run_suite("core")
 
 
 def test_on_a_gpu(environment, pytestconfig):
@@ -28,7 +18,7 @@ def test_on_a_gpu(environment, pytestconfig):
         pytest.skip("needs a GPU, and --device cuda")
     if not shutil.which("nvidia-smi"):
         pytest.skip("this machine has no NVIDIA driver")
-    run_suite(environment("cuda"), "cuda")
+    environment("cuda").run_suite("core", device="cuda")
 
 
 @pytest.mark.parametrize("wheel", ["new", "cuda"])

@@ -132,23 +132,16 @@ print([os.waitpid(child, 0)[1] for child in children])
 
 
 @pytest.mark.parametrize("order", ["dgl, graphbolt", "graphbolt, dgl"])
-def test_dgl_in_the_same_process_is_an_error_not_an_abort(environment, order):
-    both = environment("old")
-    both.install("--no-deps", "dgl==2.1.0", "torchdata==0.7.1")
-    both.install(
-        "numpy<2",
-        "pandas",
-        "psutil",
-        "pydantic",
-        "pyyaml",
-        "requests",
-        "scipy",
-        "tqdm",
-        "setuptools<70",
-    )
-    settings = {"DGLBACKEND": "pytorch", "HOME": str(both.path)}
-    message = both.run("-c", f"import {order}", expect=1, env=settings).stderr
-    assert "DGL and graphbolt both define torch.ops.graphbolt" in message
+def test_dgl_and_graphbolt_work_in_one_process(environment, order):
+    program = f"""
+import torch, {order}
+for gb in (dgl.graphbolt, graphbolt):
+    print(gb.isin(torch.tensor([1, 2]), torch.tensor([2])).tolist())
+torch.ops.graphbolt.set_max_uva_threads(32)
+# DGL's CUDA build also defines this.
+torch.library.Library("graphbolt", "FRAGMENT").define("set_max_uva_threads(int _0) -> ()")
+"""
+    assert environment("old").run("-c", program).stdout.splitlines() == ["[False, True]"] * 2
 
 
 def test_another_programs_dash_m_still_gets_the_import_error(environment):

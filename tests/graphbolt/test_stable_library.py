@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.graphbolt.test_library import run_suite
 from tests.support.programs import NEW_TORCH, REPO, wheelyard
 
 FIRST_STABLE = "2.10.0"
@@ -46,4 +45,4 @@ def test_it_samples_what_it_does_under_its_own_torch(wheel, later, environment):
 
 @pytest.mark.slow
 def test_it_passes_the_whole_suite(later):
-    run_suite(later, "cpu")
+    later.run_suite("core")

@@ -14,7 +14,7 @@ import pytest
 from tests.support.servers import serve_folder
 from wheelyard.core import cache
 
-CLEARED = ("AWS_", "PIP_", "UV_", "POETRY_", "PDM_", "TWINE_", "GITHUB_", "GH_")
+CLEARED = ("AWS_", "PIP_", "UV_", "POETRY_", "PDM_", "TWINE_", "GITHUB_", "GH_", "GRAPHBOLT_")
 KEPT = ("_CERT", "_CA_BUNDLE", "_TIMEOUT", "_CACHE_DIR")
 HEAVY_FIXTURES = {"minio", "gitea", "registry", "chromium_page", "index_of", "fetched_toolchains"}
 HEAVY_PROGRAMS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "nvcc", "readelf", "chromium")
@@ -55,6 +55,7 @@ def _without_accounts(nothing):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "GITHUB_API_URL": nothing,
         "GITHUB_SERVER_URL": nothing,
+        "GRAPHBOLT_DATASETS_URL": nothing,
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         # Should a flag be lost, twine still finds neither PyPI nor this user's passwords.

@@ -18,9 +18,7 @@ template <class Task>
 int64_t grain(const Task&) {
   return 4096;
 }
-int64_t grain(const CountPicks& task) {
-  return task.sampling.weights.type == Weights::Type::kNone ? 2048 : 256;
-}
+int64_t grain(const CountPicks& task) { return task.sampling.weights.given() ? 256 : 2048; }
 int64_t grain(const PickEdges&) { return 256; }
 int64_t grain(const GatherRows& task) { return 1 + (1 << 17) / (task.row_bytes + kCacheLine); }
 

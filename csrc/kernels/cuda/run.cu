@@ -21,6 +21,35 @@ __global__ void __launch_bounds__(kBlockThreads) for_each_item(const Task task, 
   }
 }
 
+// The team of rules/team.h. All its lanes take the same branches to these calls.
+struct Warp {
+  static constexpr int kSize = 32;
+  static constexpr uint32_t kAllLanes = ~uint32_t{0};
+  __device__ int lane() const { return static_cast<int>(threadIdx.x % kSize); }
+  __device__ uint32_t vote(bool yes) const { return __ballot_sync(kAllLanes, yes); }
+  __device__ double from_lane(double value, int lane) const {
+    return __shfl_sync(kAllLanes, value, lane);
+  }
+  __device__ void meet() const { __syncwarp(kAllLanes); }
+};
+
+template <class Task>
+__global__ void __launch_bounds__(kBlockThreads) warp_for_each_item(const Task task, int64_t n) {
+  constexpr int64_t kBlockWarps = kBlockThreads / Warp::kSize;
+  const int64_t first = blockIdx.x * kBlockWarps + threadIdx.x / Warp::kSize;
+  for (int64_t item = first; item < n; item += gridDim.x * kBlockWarps) apply(task, item, Warp{});
+}
+
+template <class Task>
+cudaError_t launch_warps(const Task& task, int64_t n, Stream stream) {
+  if (n == 0) return cudaSuccess;
+  const int64_t threads = std::min(n * Warp::kSize, kMaxThreads);
+  const int64_t blocks = (threads + kBlockThreads - 1) / kBlockThreads;
+  warp_for_each_item<<<static_cast<unsigned>(blocks), static_cast<unsigned>(kBlockThreads), 0,
+                       static_cast<cudaStream_t>(stream.handle)>>>(task, n);
+  return cudaGetLastError();
+}
+
 template <class Task>
 cudaError_t launch(const Task& task, int64_t n, Stream stream) {
   if (n == 0) return cudaSuccess;  // CUDA refuses an empty grid
@@ -39,8 +68,19 @@ cudaError_t launch(const GatherRows& task, int64_t n, Stream stream) {
   });
 }
 
+cudaError_t launch(const ExpandRows& task, int64_t n, Stream stream) {
+  const bool long_rows = task.out.size > n * Warp::kSize / 4;
+  return long_rows ? launch_warps(task, n, stream) : launch<ExpandRows>(task, n, stream);
+}
+
+cudaError_t launch(const CountPicks& task, int64_t n, Stream stream) {
+  const bool weighted = task.sampling.weights.given();
+  return weighted ? launch_warps(task, n, stream) : launch<CountPicks>(task, n, stream);
+}
+
 cudaError_t launch(const PickEdges& task, int64_t n, Stream stream) {
-  const cudaError_t status = launch<PickEdges>(task, n, stream);
+  const cudaError_t status = reads_every_edge(task.sampling) ? launch_warps(task, n, stream)
+                                                             : launch<PickEdges>(task, n, stream);
   return status == cudaSuccess ? launch(task.neighbors, task.neighbors.ids.size, stream) : status;
 }
 

@@ -35,4 +35,9 @@ GB_RULE void report(Fault fault, int64_t item, Problem problem) {
            static_cast<Word>(item) << Fault::kProblemBits | static_cast<Word>(problem));
 }
 
+GB_RULE void apply(const TotalOrFault& task, int64_t) {
+  const int64_t total = task.sums.size > 0 ? task.sums[task.sums.size - 1] : 0;
+  *task.out = *task.fault.word == Fault::kNone ? total : -1;
+}
+
 }  // namespace graphbolt

@@ -44,10 +44,13 @@ class Draws {
 #endif
   }
 
-  // Exponential with mean 1, and never 0.
-  GB_RULE double exponential(int64_t number) const {
-    return -portable_log(static_cast<double>(bits(number) >> 11 | 1) * 0x1p-53);
+  // Uniform between 0 and 1, and never either.
+  GB_RULE double uniform(int64_t number) const {
+    return static_cast<double>(static_cast<int64_t>(bits(number) >> 11 | 1)) * 0x1p-53;
   }
+
+  // Exponential with mean 1, and never 0.
+  GB_RULE double exponential(int64_t number) const { return -portable_log(uniform(number)); }
 
  private:
   GB_RULE static uint64_t step(uint64_t from, int64_t count) {

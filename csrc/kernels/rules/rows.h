@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/rules/atomics.h"
+#include "kernels/rules/team.h"
 
 namespace graphbolt {
 
@@ -51,12 +52,13 @@ auto split_into_words(const GatherRows& rows, int64_t num_items, Launch launch) 
   return with(uint8_t{});
 }
 
-GB_RULE void apply(const ExpandRows& task, int64_t row) {
+template <class Team = Alone>
+GB_RULE void apply(const ExpandRows& task, int64_t row, const Team& team = {}) {
   const int64_t begin = task.indptr[row], end = task.indptr[row + 1];
   if (begin < 0 || end < begin || end > task.out.size || (row == 0 && begin != 0)) {
     return report(task.fault, row, Problem::kBadIndptr);
   }
-  for (int64_t i = begin; i < end; ++i) task.out.set(i, row);
+  for (int64_t i = begin + team.lane(); i < end; i += Team::kSize) task.out.set(i, row);
 }
 
 }  // namespace graphbolt

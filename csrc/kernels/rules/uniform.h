@@ -5,8 +5,9 @@
 
 namespace graphbolt::uniform {
 
-GB_RULE void take_all(const Picks& picks) {
-  for (int64_t pick = 0; pick < picks.count; ++pick) picks.set(pick, pick);
+template <class Team>
+GB_RULE void take_all(const Team& team, const Picks& picks) {
+  for (int64_t pick = team.lane(); pick < picks.count; pick += Team::kSize) picks.set(pick, pick);
 }
 
 GB_RULE void with_replacement(const Picks& picks) {

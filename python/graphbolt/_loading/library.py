@@ -11,11 +11,6 @@ from graphbolt._loading import choice, remedy
 from graphbolt._loading.installed import Library, Torch, Wheel
 from graphbolt._loading.remedy import LoadError
 
-DGL_CONFLICT = (
-    "DGL and graphbolt both define torch.ops.graphbolt, so one process cannot hold both. "
-    "Remove `import dgl`, or use `dgl.graphbolt` in place of graphbolt."
-)
-
 
 def imported_to_run_main() -> bool:
     """Whether `python -m graphbolt`, rather than a program, is importing the package."""
@@ -35,7 +30,6 @@ def load() -> Wheel:
         mend = remedy.from_source(wheel.variant)
         warnings.warn(remedy.explain(warning, (mend,), wheel.installer), stacklevel=3)
     _open(library, wheel)
-    sys.meta_path.insert(0, _RefuseDgl())
     return wheel
 
 
@@ -81,8 +75,8 @@ def _open(library: Library, wheel: Wheel) -> None:
     if str(library.path.resolve()) in torch.ops.loaded_libraries:
         return
     # A second definition of a namespace throws inside dlopen, which aborts the process.
-    if any(name.startswith("graphbolt::") for name in torch._C._dispatch_get_all_op_names()):
-        raise LoadError(f"Another library has already defined graphbolt's ops. {DGL_CONFLICT}")
+    if hasattr(torch.ops.graphbolt_native, "sample_neighbors"):
+        raise LoadError("Another copy of graphbolt is already loaded; keep one on sys.path.")
     try:
         torch.ops.load_library(str(library.path))  # type: ignore[no-untyped-call]
     except OSError as error:
@@ -90,11 +84,3 @@ def _open(library: Library, wheel: Wheel) -> None:
         cause = f"graphbolt cannot load {library.path.name}: {error.__cause__ or error}"
         mend = remedy.from_source(wheel.variant)
         raise LoadError(cause, mend, installer=wheel.installer) from None
-
-
-class _RefuseDgl:
-    """Turns the same abort into an error when DGL is imported second."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "dgl.graphbolt":
-            raise ImportError(DGL_CONFLICT, name=name)

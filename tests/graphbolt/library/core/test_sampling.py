@@ -136,11 +136,11 @@ def test_each_call_draws_afresh(skewed, contents):
         ([0], {"fanouts": 2**40, "replace": True}, ValueError, "below 2"),
         ([0], {"probs_name": "nun"}, ValueError, "no edge attribute 'nun', only .*'nan'"),
         ([0, 1], {"probs_name": "nan"}, ValueError, "into node 1 has a negative, infinite or NaN"),
-        ([0], {"probs_name": "whole"}, TypeError, "weights must be float32"),
+        ([0], {"probs_name": "complex"}, TypeError, "a weight must be a float"),
     ],
 )
 def test_bad_arguments(ids, device, seeds, options, error, message):
-    attributes = {"nan": torch.tensor([1, math.nan], device=device), "whole": ids([1, 1])}
+    attributes = {"nan": torch.tensor([1, math.nan], device=device), "complex": ids([1, 1]) * 1j}
     graph = gb.fused_csc_sampling_graph(ids([0, 1, 2]), ids([1, 0]), edge_attributes=attributes)
     with pytest.raises(error, match=message):
         graph.sample_neighbors(ids(seeds), **{"fanouts": 1, **options})

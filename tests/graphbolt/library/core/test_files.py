@@ -16,6 +16,7 @@ def test_format_1_opens_whole(contents):
         "csc_indptr": [0, 1, 1, 3],
         "indices": [2, 0, 1],
         "edge_attributes": {"weight": [0.5, 1, 2], "mask": [True, False, True]},
+        "node_attributes": {},
     }
 
 
@@ -51,7 +52,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda data: data.replace(b'graph": "1"', b'graph": "2"'), "format 2.*upgrade"),
+        (lambda data: data.replace(b'graph": "1"', b'graph": "3"'), "format 3.*upgrade"),
         (lambda data: data[:-1], "cut short"),
         (lambda data: b"", "empty"),
         (lambda data: b"PK\x03\x04" + data, "not written by graphbolt"),
