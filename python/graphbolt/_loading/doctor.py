@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import sys
 from dataclasses import dataclass, field
 
 from graphbolt._loading import choice, library, remedy
+from graphbolt._loading.backend import Backend
 from graphbolt._loading.installed import Library, Torch, Wheel
 from graphbolt._loading.remedy import LoadError, Remedy
 
@@ -37,6 +39,7 @@ class Diagnosis:
     torch: Torch | None = None
     library: Library | None = None
     loaded: bool = False
+    backend: Backend | None = None
     driver: str | None = None
     gpus: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
@@ -64,7 +67,19 @@ def diagnose() -> Diagnosis:
         found.findings.append(Finding("error", error.cause, error.remedies))
     except ImportError as error:
         found.findings.append(Finding("error", str(error)))
+    try:
+        found.backend = Backend.chosen()
+        found.findings += _backend_errors(found.backend)
+    except ValueError as error:
+        found.findings.append(Finding("error", str(error)))
     return found
+
+
+def _backend_errors(backend: Backend) -> list[Finding]:
+    """A torch that is absent has a finding of its own."""
+    if backend.name == "pytorch" or importlib.util.find_spec(backend.module):
+        return []
+    return [Finding("error", backend.not_installed())]
 
 
 def _try(device: str, mend: Remedy) -> None:
