@@ -6,6 +6,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ORIGINAL_EDGE_ID",
     "BasicFeatureStore",
+    "BuiltinDataset",
     "CSCFormatBase",
     "DataLoader",
     "DistributedItemSampler",
@@ -16,6 +17,7 @@ __all__ = [
     "ItemSet",
     "ItemSetDict",
     "MiniBatch",
+    "OnDiskDataset",
     "Pipeline",
     "SampledSubgraph",
     "TorchBasedFeature",
@@ -39,6 +41,7 @@ if not _loading.imported_to_run_main():
 
     from graphbolt._csc import ORIGINAL_EDGE_ID
     from graphbolt._dataloader import DataLoader
+    from graphbolt._datasets.dataset import BuiltinDataset, OnDiskDataset
     from graphbolt._edge_list import graph_from_edges
     from graphbolt._features import BasicFeatureStore, Feature, TorchBasedFeature
     from graphbolt._graph import FusedCSCSamplingGraph, fused_csc_sampling_graph
