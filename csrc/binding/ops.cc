@@ -87,9 +87,10 @@ Numbers number_for_each_edge(const Call& call, const Tensor& values, int64_t num
 }
 
 // Where each seed's picks start and then their total; and that total.
-std::pair<Tensor, int64_t> pick_offsets(Call& call, const Sampling& sampling, const Tensor& seeds) {
+std::pair<Tensor, int64_t> pick_offsets(Call& call, const Sampling& sampling, const Tensor& seeds,
+                                        EdgeRange* ranges) {
   const Tensor offsets = call.full(seeds.numel() + 1, kLong, 0);
-  call.run(CountPicks{sampling, data<int64_t>(offsets) + 1, call.fault()}, seeds.numel());
+  call.run(CountPicks{sampling, ranges, data<int64_t>(offsets) + 1, call.fault()}, seeds.numel());
   api::accumulate(offsets);
   const int64_t total = call.wait_for_total(offsets);
   if (total >= 0) return {offsets, total};
@@ -132,14 +133,15 @@ Tensors sample_neighbors(const Tensor& any_indptr, const Tensor& any_indices,
                           by_layer,
                           static_cast<uint64_t>(key)};
 
-  const auto [offsets, total] = pick_offsets(call, sampling, seeds);
+  const Tensor ranges = call.empty({seeds.numel(), 2}, kLong);
+  const auto [offsets, total] = pick_offsets(call, sampling, seeds, data<EdgeRange>(ranges));
   GB_CHECK(ValueError, sampling.indptr.wide || total <= INT32_MAX, "a sample of ", total,
            " edges needs an int64 indptr");
   const Tensor edges = call.empty({total}, api::dtype(indptr));
   const Tensor neighbors = call.empty({total}, api::dtype(indices));
   const Tensor scratch = call.empty({needs_scratch(sampling) ? total : 0}, kDouble);
-  call.run(PickEdges{sampling, data<int64_t>(offsets), data<double>(scratch),
-                     gather_task(call, indices, edges, neighbors)},
+  call.run(PickEdges{sampling, data<EdgeRange>(ranges), data<int64_t>(offsets),
+                     data<double>(scratch), gather_task(call, indices, edges, neighbors)},
            seeds.numel());
   // torch keeps what is on a GPU until the stream has read it, but not what is pinned.
   const auto on_host = [](const Tensor& each) { return each.defined() && each.is_cpu(); };

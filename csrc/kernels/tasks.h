@@ -69,9 +69,15 @@ struct Sampling {
   uint64_t key;
 };
 
-// For each seed: how many edges it gets.
+struct EdgeRange {
+  int64_t begin;
+  int64_t end;
+};
+
+// For each seed: the edges that it chooses from, and how many of them it gets.
 struct CountPicks {
   Sampling sampling;
+  EdgeRange* ranges;
   int64_t* counts;
   Fault fault;
 };
@@ -89,6 +95,7 @@ struct GatherRows {
 // For each seed, once CountPicks has found no fault: chooses its edges, and gathers their sources.
 struct PickEdges {
   Sampling sampling;
+  const EdgeRange* ranges;
   const int64_t* offsets;
   double* scratch;       // one for each pick, if needs_scratch()
   GatherRows neighbors;  // seed i's edges are written to its ids, from offsets[i] on

@@ -114,7 +114,7 @@ class Csc:
         key: int,
     ) -> Picks:
         columns = self.columns[node_type]
-        indptr = self.indptr[columns.start : columns.stop + 1]
+        indptr = self.indptr if node_type is None else self.indptr[columns.start : columns.stop + 1]
         weights = None if hop.prob_name is None else self.edge_attributes[hop.prob_name]
         of_type = (None, 0) if type_id is None else (self.type_per_edge, type_id)
         how = (fanout, hop.replace, hop.by_layer, key)

@@ -31,8 +31,9 @@ class ItemSet:
         columns = tuple(items) if isinstance(items, (tuple, list)) else (items,)
         if not all(is_array(each) and len(each.shape) > 0 for each in columns):
             raise TypeError("items are a number, a tensor, or a tuple of tensors")
-        self._columns = tuple(as_tensor(each, "an item") for each in columns)
-        lengths = [len(each) for each in self._columns]
+        # DGL's examples read this, private though it is.
+        self._items = tuple(as_tensor(each, "an item") for each in columns)
+        lengths = [len(each) for each in self._items]
         if len(set(lengths)) != 1:
             raise ValueError(f"the tensors of an ItemSet must have one length, not {lengths}")
         given = [names] if isinstance(names, str) else names or FIELDS[: len(lengths)]
@@ -46,21 +47,25 @@ class ItemSet:
             if name not in FIELDS and hasattr(MiniBatch, name):
                 raise ValueError(f"a batch has its own {name!r}; give the column another name")
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An older pickle has another name for the items."""
+        vars(self).update({"_items": state.pop("_columns", None), **state})
+
     def __repr__(self) -> str:
         return f"ItemSet({len(self)} items, names={self.names})"
 
     def __len__(self) -> int:
-        return len(self._columns[0])
+        return len(self._items[0])
 
     def __getitem__(self, index: int | slice | Tensor) -> Tensor | tuple[Tensor, ...]:
-        values = tuple(column[index] for column in self._columns)
+        values = tuple(column[index] for column in self._items)
         return values if len(values) > 1 else values[0]
 
     def __iter__(self) -> Iterator[Tensor | tuple[Tensor, ...]]:
         return map(self.__getitem__, range(len(self)))
 
     def _rows(self, positions: Tensor) -> dict[str, Tensor]:
-        return {name: _ops.gather(each, positions) for name, each in zip(self.names, self._columns)}
+        return {name: _ops.gather(each, positions) for name, each in zip(self.names, self._items)}
 
     def _take(self, positions: Tensor) -> MiniBatch:
         return _batch_of(self._rows(positions))

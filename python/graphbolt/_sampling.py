@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import operator
+from collections import abc
 from typing import Any, Collection, Mapping, Sequence, Union
 
 import torch
 from torch import Tensor
 
 from graphbolt import _ops, _random
-from graphbolt._arrays import as_id_list, as_ids, is_array
+from graphbolt._arrays import as_id_list, as_tensor, is_array
 from graphbolt._compiling import eager
 from graphbolt._csc import Hop
 from graphbolt._minibatch import ByType, SampledSubgraph
@@ -100,20 +101,21 @@ class SamplingGraph:
 
     def _of_every_type(self, seeds: ByType) -> dict[TypeName, Tensor]:
         """The seeds, and none of each node type that they lack."""
-        given = self._schema.of_nodes(seeds, "seeds")
+        schema = self._schema
+        given = schema.of_nodes(seeds, "seeds")
         given = {name: as_id_list(ids, "seeds") for name, ids in given.items()}
-        none = next(iter(given.values()), torch.zeros(0, dtype=torch.int64))[:0]
-        return {name: given.get(name, none) for name in self._schema.nodes}
+        like = next(iter(given.values())) if given else torch.zeros(0, dtype=torch.int64)
+        return {name: given[name] if name in given else like[:0] for name in schema.nodes}
 
 
 def _fanouts(fanout: Fanout, schema: Schema) -> tuple[int, ...]:
-    values: Any = as_ids(fanout, "a fanout").tolist() if is_array(fanout) else fanout
-    if isinstance(values, Mapping):
+    values: Any = as_tensor(fanout, "a fanout").tolist() if is_array(fanout) else fanout
+    if isinstance(values, abc.Mapping):
         given = schema.of_edges(values, "fanouts")
         if missing := [name for name in schema.edges if name not in given]:
             raise ValueError(f"there is no fanout for {missing}; 0 leaves an edge type out")
         values = [given[name] for name in schema.edges]
-    numbers = tuple(map(operator.index, values if isinstance(values, Sequence) else [values]))
+    numbers = tuple(map(operator.index, values if isinstance(values, abc.Sequence) else [values]))
     if len(numbers) not in (1, len(schema.edges)):
         or_each = f" or one for each of {list(schema.edges)}" if schema.is_typed else ""
         raise ValueError(

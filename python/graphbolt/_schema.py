@@ -6,8 +6,10 @@ plain value for it, and a dict by type for any other. Inside, `by_type` makes bo
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Mapping, Optional, Sequence, TypeVar
+from functools import lru_cache
+from typing import Any, Optional, Sequence, TypeVar
 
 # A node type such as "user", or an edge type such as "user:buys:item".
 TypeName = Optional[str]
@@ -81,9 +83,10 @@ class Schema:
                         f"which is not among {list(self.nodes)}"
                     )
 
-    @classmethod
-    def untyped(cls, num_nodes: int) -> Schema:
-        return cls({None: range(num_nodes)}, (None,))
+    @staticmethod
+    @lru_cache
+    def untyped(num_nodes: int) -> Schema:
+        return Schema({None: range(num_nodes)}, (None,))
 
     @property
     def is_typed(self) -> bool:

@@ -29,13 +29,12 @@ def to_pyg(subgraph: SampledSubgraph, x: Any) -> PyGLayerData:
         return PyGLayerData((x, x[:seeds]), _edge_index(subgraph.sampled_csc), (x.size(0), seeds))
     x_of_seeds, edge_index, size = {}, {}, {}
     for edge_type, csc in subgraph.sampled_csc.items():
-        triple = etype_str_to_tuple(edge_type)
-        source, _, destination = triple
+        source, _, destination = etype_str_to_tuple(edge_type)
         if source not in x or destination not in x:
             raise ValueError(f"x has the node types {list(x)}, but the sample has {edge_type!r}")
         seeds = csc.indptr.size(0) - 1
         x_of_seeds[destination] = x[destination][:seeds]
-        edge_index[triple], size[triple] = _edge_index(csc), (x[source].size(0), seeds)
+        edge_index[edge_type], size[edge_type] = _edge_index(csc), (x[source].size(0), seeds)
     return PyGLayerData((x, x_of_seeds), edge_index, size)
 
 

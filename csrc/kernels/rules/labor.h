@@ -14,14 +14,15 @@ struct EqualShares {
 template <class Team, class Shares>
 GB_RULE void pick(const Team& team, const Picks& picks, const Sampling& sampling,
                   const Shares& shares, double* times) {
-  const auto draws = [&](int64_t edge) {
-    return Draws(sampling.key, sampling.indices[picks.first + edge]);
-  };
+  const auto neighbor = [&](int64_t edge) { return sampling.indices[picks.first + edge]; };
   Race<Team> race(team, picks, times);
   if (!sampling.replace) {
-    return race.run([&](int64_t edge) { return shares.delay(edge, draws(edge).uniform(0)); });
+    const Draws draws(sampling.key, 0);
+    return race.run(
+        [&](int64_t edge) { return shares.delay(edge, draws.uniform(neighbor(edge))); });
   }
   // A neighbour arrives again and again, as a Poisson process, so a seed's picks are independent.
+  const auto draws = [&](int64_t edge) { return Draws(sampling.key, neighbor(edge)); };
   scan(
       team, picks.degree,
       [&](int64_t edge) { return shares.delay(edge, draws(edge).exponential(0)); },

@@ -23,6 +23,14 @@ GB_RULE float from_half(uint32_t bits) {
   return bits >> 15 ? -size : size;
 }
 
+GB_RULE int64_t bytes_of_each(Numbers numbers) {
+  using Type = Numbers::Type;
+  const Type type = numbers.type;
+  if (type == Type::kUint8 || type == Type::kInt8) return 1;
+  if (type == Type::kInt32 || type == Type::kFloat32) return 4;
+  return type == Type::kInt64 || type == Type::kFloat64 ? 8 : 2;
+}
+
 GB_RULE double number_at(Numbers numbers, int64_t i) {
   using Type = Numbers::Type;
   const void* data = numbers.data;

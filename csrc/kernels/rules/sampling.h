@@ -13,22 +13,19 @@ inline bool reads_every_edge(const Sampling& sampling) {
   return sampling.weights.given() || sampling.by_layer || sampling.fanout < 0;
 }
 
-struct EdgeRange {
-  int64_t begin;
-  int64_t end;
-};
-
 // The first of the edges whose type is `type` or a later one.
 GB_RULE int64_t first_of_type(Numbers types, EdgeRange edges, int64_t type) {
-  while (edges.begin < edges.end) {
-    const int64_t middle = edges.begin + (edges.end - edges.begin) / 2;
-    if (number_at(types, middle) < static_cast<double>(type)) {
-      edges.begin = middle + 1;
-    } else {
-      edges.end = middle;
-    }
+  const auto is_earlier = [&](int64_t edge) {
+    return number_at(types, edge) < static_cast<double>(type);
+  };
+  if (edges.begin == edges.end || !is_earlier(edges.begin)) return edges.begin;
+  if (is_earlier(edges.end - 1)) return edges.end;
+  // A binary search with no branch on the comparison, which cannot be predicted.
+  int64_t last_earlier = edges.begin;
+  for (int64_t left = edges.end - edges.begin; left > 1; left -= left / 2) {
+    last_earlier += left / 2 * is_earlier(last_earlier + left / 2);
   }
-  return edges.begin;
+  return last_earlier + 1;
 }
 
 // Of the edges into a node, those of the type that is being sampled.
@@ -61,7 +58,9 @@ GB_RULE void apply(const CountPicks& task, int64_t item, const Team& team = {}) 
     candidates = weighted::count_positive(team, sampling.weights, edges.begin, candidates);
   }
   if (candidates < 0) return report(task.fault, item, Problem::kBadWeight);
-  if (team.lane() == 0) task.counts[item] = pick_count(sampling, candidates);
+  if (team.lane() != 0) return;
+  task.ranges[item] = edges;
+  task.counts[item] = pick_count(sampling, candidates);
 }
 
 // Only chooses: each device gathers the neighbours in its own way.
@@ -70,9 +69,7 @@ GB_RULE void apply(const PickEdges& task, int64_t item, const Team& team = {}) {
   const Sampling& sampling = task.sampling;
   const int64_t offset = task.offsets[item], count = task.offsets[item + 1] - offset;
   if (count == 0) return;
-  const int64_t node = sampling.seeds[item];
-  const EdgeRange edges =
-      of_wanted_type(sampling, {sampling.indptr[node], sampling.indptr[node + 1]});
+  const EdgeRange edges = task.ranges[item];
   const int64_t degree = edges.end - edges.begin;
   const Draws draws(sampling.key, item);
   const Picks picks{edges.begin, degree, count, draws, task.neighbors.ids, offset};
