@@ -15,6 +15,7 @@ import torch.utils.data
 from torch import Tensor
 
 from graphbolt import _loading, _ops
+from graphbolt._backends import to_backend
 from graphbolt._minibatch import MiniBatch, map_leaves
 from graphbolt._parcel import Parcel
 from graphbolt._pipeline import Epoch, Pipeline
@@ -54,7 +55,9 @@ class DataLoader:
         return len(self._pipeline)
 
     def __iter__(self) -> Iterator[MiniBatch]:
-        epoch = self._pipeline._next_epoch()
+        return map(to_backend, self._batches(self._pipeline._next_epoch()))
+
+    def _batches(self, epoch: Epoch) -> Iterator[Any]:
         split = _first_stage_of_main_process(epoch.stages)
         early = self._early_batches(replace(epoch, stages=epoch.stages[:split]))
         overlap = _overlap_point(epoch.stages) if self._overlap else None

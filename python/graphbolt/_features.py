@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from graphbolt import _loading, _mapped, _ops, _pinning
-from graphbolt._arrays import Array, as_ids, as_tensor, is_array
+from graphbolt._arrays import Array, as_ids, as_tensor, is_array, is_writable
 from graphbolt._minibatch import Device
 from graphbolt._schema import TypeName
 from graphbolt._spare import SpareMemory
@@ -64,12 +64,13 @@ class TorchBasedFeature(Feature):
                 "for a .npy file, use TorchBasedFeature.from_file"
             )
         self._tensor = as_tensor(torch_feature, "a feature")
+        self._writable = is_writable(torch_feature)
         self._metadata = dict(metadata or {})
         self._spare = SpareMemory()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An older pickle has the tensor alone."""
-        vars(self).update({"_metadata": {}, "_spare": SpareMemory(), **state})
+        vars(self).update({"_writable": True, "_metadata": {}, "_spare": SpareMemory(), **state})
 
     @classmethod
     def from_file(cls, path: _mapped.StrPath) -> TorchBasedFeature:
@@ -88,11 +89,13 @@ class TorchBasedFeature(Feature):
         """Overwrite the rows `ids`, or replace the whole feature."""
         rows = as_tensor(value, "the value")
         if ids is None:
-            self._tensor = rows
-        else:
-            device = self._tensor.device
-            places = as_ids(ids, "ids").to(device, torch.int64)
-            self._tensor.index_copy_(0, places, rows.to(device))
+            self._tensor, self._writable = rows, is_writable(value)
+            return
+        device = self._tensor.device
+        places = as_ids(ids, "ids").to(device, torch.int64)
+        if not self._writable:
+            self._tensor, self._writable = self._tensor.clone(), True
+        self._tensor.index_copy_(0, places, rows.to(device))
 
     def size(self) -> torch.Size:
         return self._tensor.shape[1:]
@@ -111,6 +114,7 @@ class TorchBasedFeature(Feature):
             moved._tensor = _pinning.pinned_copy(self._tensor)
         else:
             moved._tensor = self._tensor.to(device, non_blocking=non_blocking)
+        moved._writable = self._writable or moved._tensor is not self._tensor
         return moved
 
     def pin_memory_(self) -> TorchBasedFeature:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from graphbolt import _ops
-from graphbolt._arrays import as_ids
+from graphbolt._arrays import as_ids, require_tensors
 from graphbolt._csc import indptr_of_kept
 from graphbolt._minibatch import ByType, CSCFormatBase, MiniBatch, SampledSubgraph
 from graphbolt._schema import Schema, TypeName, by_type, ends, plain, type_name
@@ -108,6 +108,7 @@ def _with_reverses(
 
 
 def without_pairs(subgraph: SampledSubgraph, edges: ByType) -> SampledSubgraph:
+    require_tensors(subgraph.original_column_node_ids, "excluding edges")
     cscs, edge_ids = by_type(subgraph.sampled_csc), by_type(subgraph.original_edge_ids)
     columns = by_type(subgraph.original_column_node_ids)
     rows = by_type(subgraph.original_row_node_ids)

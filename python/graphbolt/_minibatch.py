@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from graphbolt import _to_model
+from graphbolt._arrays import require_tensors
 
 Device = Union[torch.device, str, int]
 Self = TypeVar("Self", bound="_Tensors")
@@ -28,6 +29,8 @@ class _Tensors:
         non_blocking: bool = False,
     ) -> Self:
         """A copy with every tensor on `device`. Only floating-point ones are cast to `dtype`."""
+        for ids in ("seeds", "original_column_node_ids", "indptr"):
+            require_tensors(getattr(self, ids, None), "to")
         if isinstance(device, Tensor):
             device, dtype = device.device, device.dtype
         if isinstance(device, torch.dtype):
@@ -93,6 +96,7 @@ class SampledSubgraph(_Tensors):
 
     def to_pyg(self, x: ByType) -> _to_model.PyGLayerData:
         """What a PyG layer takes: `((x, x of the seeds), edge_index, size)`."""
+        require_tensors(self.original_column_node_ids, "to_pyg")
         return _to_model.to_pyg(self, x)
 
     def exclude_edges(self, edges: ByType) -> SampledSubgraph:
@@ -123,6 +127,7 @@ class MiniBatch(_Tensors):
     @property
     def blocks(self) -> list[Any] | None:
         """A block of DGL for each hop, which needs DGL. They are made anew each time."""
+        require_tensors(self.seeds, "blocks")
         return _to_model.blocks(self.sampled_subgraphs) if self.sampled_subgraphs else None
 
     def node_ids(self) -> ByType:
@@ -137,4 +142,5 @@ class MiniBatch(_Tensors):
 
     def to_pyg_data(self) -> Any:
         """All hops as one `Data` or `HeteroData` of PyG, which needs PyG."""
+        require_tensors(self.seeds, "to_pyg_data")
         return _to_model.to_pyg_data(self)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from graphbolt import _random, _stages
+from graphbolt._backends import to_backend
 from graphbolt._csc import Hop
 from graphbolt._features import BasicFeatureStore
 from graphbolt._minibatch import Device, MiniBatch
@@ -67,7 +68,7 @@ class Pipeline:
 
     def __iter__(self) -> Iterator[MiniBatch]:
         epoch = self._next_epoch()
-        return map(epoch.batch, range(len(epoch)))
+        return map(to_backend, map(epoch.batch, range(len(epoch))))
 
     def set_epoch(self, epoch: int) -> None:
         """Give the next pass this number, to resume training. Otherwise passes count from 0."""
@@ -93,10 +94,12 @@ class Pipeline:
         edge_attributes: Sequence[str] = (),
         overlap_fetch: bool = False,
         asynchronous: bool = False,
+        num_gpu_cached_edges: int = 0,
+        gpu_cache_threshold: int = 1,
     ) -> Pipeline:
         """Sample a hop for each fanout, last to first, and number the nodes from 0, seeds first.
 
-        `overlap_fetch` and `asynchronous` are for DGL's programs, and change nothing.
+        The last four keywords are DGL's hints for speed, and change nothing here.
         """
         hops = _hops(graph, fanouts, replace, prob_name, edge_attributes, by_layer=False)
         return self._then(_stages.SampleNeighbors(graph, hops, deduplicate, layer_dependency=False))
@@ -109,15 +112,20 @@ class Pipeline:
         prob_name: str | None = None,
         deduplicate: bool = True,
         layer_dependency: bool = False,
+        batch_dependency: int = 1,
         *,
         edge_attributes: Sequence[str] = (),
         overlap_fetch: bool = False,
         asynchronous: bool = False,
+        num_gpu_cached_edges: int = 0,
+        gpu_cache_threshold: int = 1,
     ) -> Pipeline:
         """As `sample_neighbor`, but with fewer distinct nodes for as many edges (LABOR).
 
         With `layer_dependency` all hops share their draws, which gives fewer still.
         """
+        if batch_dependency != 1:
+            raise ValueError("batches do not share their draws here; give batch_dependency=1")
         hops = _hops(graph, fanouts, replace, prob_name, edge_attributes, by_layer=True)
         return self._then(_stages.SampleNeighbors(graph, hops, deduplicate, layer_dependency))
 

@@ -55,6 +55,7 @@ def _without_accounts(nothing):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "GITHUB_API_URL": nothing,
         "GITHUB_SERVER_URL": nothing,
+        "GRAPHBOLT_BACKEND": "pytorch",
         "GRAPHBOLT_DATASETS_URL": nothing,
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
