@@ -9,9 +9,11 @@ __all__ = [
     "BuiltinDataset",
     "CSCFormatBase",
     "DataLoader",
+    "DiskBasedFeature",
     "DistributedItemSampler",
     "Feature",
     "FusedCSCSamplingGraph",
+    "GPUCachedFeature",
     "HeteroItemSet",
     "ItemSampler",
     "ItemSet",
@@ -26,6 +28,7 @@ __all__ = [
     "exclude_seed_edges",
     "expand_indptr",
     "fused_csc_sampling_graph",
+    "gpu_cached_feature",
     "graph_from_edges",
     "index_select",
     "isin",
@@ -39,9 +42,11 @@ __all__ = [
 if not _loading.imported_to_run_main():
     _loading.load()
 
+    from graphbolt._cached_feature import GPUCachedFeature, gpu_cached_feature
     from graphbolt._csc import ORIGINAL_EDGE_ID
     from graphbolt._dataloader import DataLoader
     from graphbolt._datasets.dataset import BuiltinDataset, OnDiskDataset
+    from graphbolt._disk_feature import DiskBasedFeature
     from graphbolt._edge_list import graph_from_edges
     from graphbolt._features import BasicFeatureStore, Feature, TorchBasedFeature
     from graphbolt._graph import FusedCSCSamplingGraph, fused_csc_sampling_graph

@@ -65,6 +65,11 @@ def view(data: mmap.mmap, offset: int, dtype: torch.dtype, shape: Sequence[int])
 
 def map_npy(path: StrPath) -> Tensor:
     """The array in a file from `numpy.save`, which needs no NumPy to read."""
+    return open_npy(path)[2]
+
+
+def open_npy(path: StrPath) -> tuple[mmap.mmap, int, Tensor]:
+    """The map of a .npy file, the offset of the array in it, and the array."""
     try:
         data = map_file(path)
         if data[:6] != b"\x93NUMPY":
@@ -78,6 +83,6 @@ def map_npy(path: StrPath) -> Tensor:
             raise ValueError("it is in Fortran order; save numpy.ascontiguousarray(array)")
         if str(header["descr"]) not in NPY_TYPES:
             raise ValueError(f"its type is {header['descr']}, not one of {', '.join(NPY_TYPES)}")
-        return view(data, end, NPY_TYPES[header["descr"]], header["shape"])
+        return data, end, view(data, end, NPY_TYPES[header["descr"]], header["shape"])
     except (ValueError, SyntaxError, LookupError, TypeError, RuntimeError, MemoryError) as error:
         raise ValueError(f"cannot map {path} as a .npy file: {error}") from None
