@@ -23,7 +23,7 @@ BLOCK_ROWS = 1 << 16
 FEATURES = {
     "from_file": gb.TorchBasedFeature.from_file,
     "DiskBasedFeature": gb.DiskBasedFeature,
-    "with 1 thread": lambda path: gb.DiskBasedFeature(path, num_threads=1),
+    "num_threads=4": lambda path: gb.DiskBasedFeature(path, num_threads=4),
 }
 
 

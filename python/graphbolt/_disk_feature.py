@@ -25,7 +25,7 @@ ROWS_AT_ONCE = 1 << 15
 MIN_PROBES, ROWS_PER_PROBE = 32, 128
 # Linux may cut a longer request short.
 MAX_REQUEST_PAGES = max(1, (128 << 10) // mmap.PAGESIZE)
-DEFAULT_THREADS = 4
+MAX_DEFAULT_THREADS = 4
 # Fewer requests are not worth a thread.
 MIN_REQUESTS = 256
 
@@ -33,7 +33,8 @@ MIN_REQUESTS = 256
 class DiskBasedFeature(Feature):
     """A feature in a .npy file, of which only the rows that are read come into memory.
 
-    `num_threads` threads ask the disk for them. It cannot be updated.
+    `num_threads` threads ask the disk for them; by default torch's number, up to 4.
+    It cannot be updated.
     """
 
     def __init__(
@@ -88,7 +89,8 @@ class DiskBasedFeature(Feature):
             return
         ids = ids[(ids >= 0) & (ids < self.count())]  # the gather reports the others
         requests = _requests(self._start + ids.long() * self._row_bytes, self._row_bytes)
-        threads = min(self._num_threads or DEFAULT_THREADS, len(requests) // MIN_REQUESTS)
+        threads = self._num_threads or min(torch.get_num_threads(), MAX_DEFAULT_THREADS)
+        threads = min(threads, len(requests) // MIN_REQUESTS)
         if threads <= 1:
             self._ask_for(requests)
             return

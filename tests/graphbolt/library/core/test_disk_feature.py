@@ -45,7 +45,7 @@ def test_rows_are_the_files_cold_and_warm(saved, ids, shape, dtype):
     assert torch.equal(feature.read(), torch.from_numpy(array))
 
 
-@pytest.mark.parametrize("threads", [None, 1])
+@pytest.mark.parametrize("threads", [None, 2])
 def test_a_large_batch_asks_for_its_own_pages_only(saved, monkeypatch, threads):
     array = numpy.arange(3000 * 1024, dtype="int32").reshape(3000, 1024)
     feature = gb.DiskBasedFeature(saved(array), num_threads=threads)
