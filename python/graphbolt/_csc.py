@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from graphbolt import _ops, _random
+from graphbolt._arrays import check_range
 from graphbolt._minibatch import CSCFormatBase, SampledSubgraph
 from graphbolt._schema import Schema, TypeName, ends, feature_key, plain
 
@@ -76,6 +77,9 @@ class Csc:
             picked[edge_type] = self._pick(
                 node_type, seeds[node_type], type_id, fanout, hop, _key_of(type_id, hop, key)
             )
+        # The kernel has checked only the seeds that edges can lead to.
+        for node_type in seeds.keys() - {ends(name)[1] for name in picked}:
+            check_range(seeds[node_type], len(self.columns[node_type]), f"seeds[{node_type!r}]")
         return picked
 
     def _together(

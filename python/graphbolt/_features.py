@@ -14,7 +14,8 @@ from graphbolt._minibatch import Device
 from graphbolt._schema import TypeName
 from graphbolt._spare import SpareMemory
 
-# ("node" or "edge", the type or None, the name of the feature)
+# (the domain, the type or None, the name). The domain is "node" or "edge"; a dataset may also have
+# features of the "graph", which no pipeline reads.
 Key = Tuple[str, TypeName, str]
 
 
@@ -159,7 +160,7 @@ class BasicFeatureStore:
         return self._features[key]
 
     def __setitem__(self, key: Key, feature: Feature) -> None:
-        sound = isinstance(key, tuple) and len(key) == 3 and key[0] in ("node", "edge")
+        sound = isinstance(key, tuple) and len(key) == 3 and key[0] in ("node", "edge", "graph")
         if not (sound and (key[1] is None or isinstance(key[1], str))):
             raise ValueError(f'a key is ("node" or "edge", a type or None, name), not {key!r}')
         if not callable(getattr(feature, "read", None)):

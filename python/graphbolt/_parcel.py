@@ -28,7 +28,7 @@ class Parcel:
         packer = _Packer(file)
         packer.dump(batch)
         tensors = [tensor for _, tensor in packer.tensors.values()]
-        parts = [_bytes_of(tensor.contiguous()) for tensor in tensors]
+        parts = [_bytes_of(tensor.resolve_conj().resolve_neg().contiguous()) for tensor in tensors]
         data = torch.cat(parts) if parts else torch.zeros(0, dtype=torch.uint8)
         return cls(file.getvalue(), [(each.dtype, each.shape) for each in tensors], data)
 
@@ -47,8 +47,7 @@ def _bytes_of(tensor: Tensor) -> Tensor:
 def _is_plain(value: Any) -> bool:
     if type(value) is not Tensor or not value.is_cpu or value.layout != torch.strided:
         return False
-    special = value.requires_grad or value.is_quantized or value.is_nested or vars(value)
-    return not (special or value.is_conj() or value.is_neg())
+    return not (value.requires_grad or value.is_quantized or value.is_nested or vars(value))
 
 
 class _Packer(ForkingPickler):

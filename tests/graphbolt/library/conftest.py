@@ -42,6 +42,41 @@ def skewed():
 
 
 @pytest.fixture(scope="session")
+def shop():
+    """Users who buy and view items, and follow each other. Each edge's `pair` is its two ends."""
+    generator = torch.Generator().manual_seed(0)
+    counts, src, dst = {"user": 30, "item": 20, "unused": 2}, {}, {}
+    for name in ("user:buys:item", "user:follows:user", "item:sold_to:user", "user:views:item"):
+        source, _, destination = name.split(":")
+        src[name] = torch.randint(counts[source], (150,), generator=generator)
+        dst[name] = torch.randint(counts[destination], (150,), generator=generator)
+    attributes = {
+        "pair": {name: torch.stack([src[name], dst[name]], dim=1) for name in src},
+        "odd": {name: src[name] % 2 == 1 for name in src},
+    }
+    return gb.graph_from_edges(src, dst, counts, edge_attributes=attributes)
+
+
+@pytest.fixture(scope="session")
+def pairs_of():
+    """The edges of a hop of a pipeline, as rows of two of the graph's own ids."""
+
+    def pairs(hop, edge_type=None):
+        csc, rows, columns = (
+            hop.sampled_csc,
+            hop.original_row_node_ids,
+            hop.original_column_node_ids,
+        )
+        if edge_type:
+            source, _, destination = edge_type.split(":")
+            csc, rows, columns = csc[edge_type], rows[source], columns[destination]
+        destinations = columns.repeat_interleave(csc.indptr.diff())
+        return torch.stack([rows[csc.indices], destinations], dim=1).tolist()
+
+    return pairs
+
+
+@pytest.fixture(scope="session")
 def contents():
     """Turns a batch, or any part of one, into plain values that can be compared."""
 
@@ -52,7 +87,7 @@ def contents():
             return {name: plain(each) for name, each in value.items()}
         if isinstance(value, torch.Tensor):
             return value.tolist()
-        return value and plain(vars(value))
+        return plain(vars(value)) if hasattr(value, "__dict__") else value
 
     return plain
 

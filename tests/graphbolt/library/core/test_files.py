@@ -36,6 +36,26 @@ def test_round_trip(ids, device, contents, tmp_path, src):
     assert [each.name for each in tmp_path.iterdir()] == ["graph"]
 
 
+def test_format_2_opens_whole():
+    graph = gb.load_graph(SAMPLE.with_name("format-2.graph"))
+    assert graph.num_nodes == {"user": 2, "größe": 1}
+    assert graph.edge_type_to_id == {"user:follows:user": 0, "größe:fits:user": 1}
+    assert (graph.csc_indptr.tolist(), graph.indices.tolist()) == ([0, 2, 3, 3], [1, 2, 2])
+    assert graph.type_per_edge.tolist() == [0, 1, 1]
+    assert graph.edge_attributes[gb.ORIGINAL_EDGE_ID].tolist() == [0, 1, 0]
+    assert graph.node_attributes["year"].tolist() == [1, 2, 3]
+
+
+def test_a_typed_graph_comes_back(shop, contents, tmp_path):
+    gb.save_graph(shop, tmp_path / "graph")
+    assert contents(gb.load_graph(tmp_path / "graph")) == contents(shop)
+
+
+def test_a_graph_that_format_1_can_hold_is_saved_in_it(tmp_path):
+    gb.save_graph(gb.load_graph(SAMPLE), tmp_path / "graph")
+    assert (tmp_path / "graph").read_bytes() == SAMPLE.read_bytes()
+
+
 def test_safetensors_reads_the_file():
     assert safetensors.torch.load_file(SAMPLE)["indices"].tolist() == [2, 0, 1]
 
@@ -68,13 +88,15 @@ def test_a_bad_file_is_refused(tmp_path, damage, message):
         gb.load_graph(tmp_path / "graph")
 
 
-def test_any_changed_byte_gives_a_sound_graph_or_a_value_error(tmp_path):
-    data = SAMPLE.read_bytes()
+@pytest.mark.parametrize("name", ["format-1.graph", "format-2.graph"])
+def test_any_changed_byte_gives_a_sound_graph_or_a_value_error(tmp_path, name):
+    data = SAMPLE.with_name(name).read_bytes()
     for position in range(len(data)):
         (tmp_path / "graph").write_bytes(data[:position] + b"9" + data[position + 1 :])
         with contextlib.suppress(ValueError):
             graph = gb.load_graph(tmp_path / "graph")
-            assert graph.in_subgraph(torch.arange(3)).sampled_csc.indices.max() < 3
+            plain = gb.fused_csc_sampling_graph(graph.csc_indptr, graph.indices)
+            assert plain.in_subgraph(torch.arange(3)).sampled_csc.indices.max() < 3
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "int64", "bool"])

@@ -6,18 +6,42 @@ import torch
 import graphbolt as gb
 
 
+@pytest.mark.parametrize("sampler", ["sample_neighbor", "sample_layer_neighbor"])
 @pytest.mark.parametrize("place", ["cuda", "pinned"])
 @pytest.mark.parametrize("prob_name", [None, "weight"])
 @pytest.mark.parametrize("replace", [False, True])
 @pytest.mark.parametrize("fanouts", [[10, 10, 10], [-1], [0], [300]], ids=str)
-def test_sampling_and_compaction(gpu, skewed, contents, fanouts, replace, prob_name, place):
+def test_sampling_and_compaction(
+    gpu, skewed, contents, fanouts, replace, prob_name, place, sampler
+):
     def batches(graph, device):
         pipe = gb.ItemSampler(gb.ItemSet(3000), 1024, shuffle=True, seed=5).copy_to(device)
-        return list(pipe.sample_neighbor(graph, fanouts, replace, prob_name))
+        return list(getattr(pipe, sampler)(graph, fanouts, replace, prob_name))
 
     on_gpu = batches(skewed.to(place), gpu)
     assert on_gpu[0].input_nodes.is_cuda
     assert contents(on_gpu) == contents(batches(skewed, "cpu"))
+
+
+@pytest.mark.parametrize("place", ["cuda", "pinned"])
+@pytest.mark.parametrize("fanout", [3, [2, -1, 0, 4]], ids=str)
+def test_typed_links(gpu, shop, contents, place, fanout):
+    def batches(graph, device):
+        pairs = torch.arange(40).view(20, 2) % 20
+        items = gb.HeteroItemSet({"user:buys:item": gb.ItemSet(pairs)})
+        pipe = gb.ItemSampler(items, 8, seed=5).copy_to(device).sample_uniform_negative(graph, 2)
+        pipe = pipe.sample_neighbor(graph, [fanout] * 2, edge_attributes=["pair"])
+        return list(pipe.exclude_seed_edges(True, {"user:buys:item": "item:sold_to:user"}))
+
+    assert contents(batches(shop.to(place), gpu)) == contents(batches(shop, "cpu"))
+
+
+def test_pinning_in_place(gpu):
+    table, index = torch.rand(100_000, 8), torch.tensor([99_999, 0])
+    feature = gb.TorchBasedFeature(table).pin_memory_()
+    assert table.is_pinned()
+    assert feature.read().data_ptr() == table.data_ptr()
+    assert torch.equal(feature.read(index.to(gpu)).cpu(), table[index])
 
 
 @pytest.mark.parametrize("threads", [0, 1, 100, 6144])

@@ -1,13 +1,17 @@
 import os
+import random
 import threading
+import traceback
+import warnings
 from collections import namedtuple
 from unittest.mock import MagicMock
 
+import numpy
 import pytest
 import torch
 
 import graphbolt as gb
-from graphbolt import _dataloader, _loading, _stages
+from graphbolt import _dataloader, _items, _loading, _stages
 
 
 def store_for(graph):
@@ -151,10 +155,53 @@ def test_sampling_in_a_transform_follows_from_the_batch(skewed):
     assert len({*first, draw()}) == 7
 
 
+def test_other_draws_in_a_transform_follow_from_the_batch_too():
+    def draw(*_):
+        return int(torch.randint(2**40, ())), random.random(), numpy.random.rand()
+
+    def draws(workers):
+        pipe = gb.ItemSampler(gb.ItemSet(3), 1, seed=1).transform(draw)
+        return list(gb.DataLoader(pipe, workers))
+
+    def draw_after(action):
+        for seed in (torch.manual_seed, random.seed, numpy.random.seed):
+            seed(7)
+        action()
+        return draw()
+
+    first = draws(0)
+    assert first == draws(2)
+    assert len({number for batch in first for number in batch}) == 9
+    assert draw_after(lambda: draws(0)) == draw_after(lambda: None)
+
+
+def test_batches_from_a_worker_hold_no_open_files(skewed, contents):
+    def pipe():
+        return gb.ItemSampler(gb.ItemSet(200), 1, seed=0).sample_neighbor(skewed, [2, 2])
+
+    before = len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+    kept = list(gb.DataLoader(pipe(), num_workers=1))
+    assert len(os.listdir("/proc/self/fd")) < before + 20  # noqa: PTH208
+    assert contents(kept) == contents(list(pipe()))
+
+
+@pytest.mark.filterwarnings("ignore:Sparse invariant checks")
+def test_a_worker_sends_any_tensor():
+    def make(_):
+        once = torch.arange(6).view(2, 3).T
+        odd = [torch.tensor(True), torch.zeros(0, 2), torch.ones(3).half()[::3], once[:1, :1]]
+        return [once, once, *odd, torch.tensor([1j]).conj(), torch.eye(2).to_sparse()]
+
+    (batch,) = gb.DataLoader(gb.ItemSampler(gb.ItemSet(1), 1).transform(make), num_workers=1)
+    assert batch[0] is batch[1]
+    torch.testing.assert_close(batch, make(None))
+
+
 def test_a_workers_error_reaches_the_loop(skewed):
     pipe = gb.ItemSampler(gb.ItemSet(torch.tensor([9000])), 1).sample_neighbor(skewed, [1])
-    with pytest.raises(IndexError, match="seed 9000"):
+    with pytest.raises(IndexError, match="seed 9000") as caught:
         list(gb.DataLoader(pipe, num_workers=1))
+    traceback.clear_frames(caught.tb)  # in a cycle of references, the worker takes 5 s to end
 
 
 def test_epochs_differ_and_can_be_replayed():
@@ -193,12 +240,40 @@ def test_ranks_share_out_the_items(monkeypatch, count, options, sizes):
     seen = []
     for rank, expected in enumerate(sizes):
         monkeypatch.setenv("RANK", str(rank))
-        sampler = gb.ItemSampler(gb.ItemSet(count), 4, shuffle=True, **options)
+        sampler = gb.DistributedItemSampler(gb.ItemSet(count), 4, shuffle=True, **options)
         batches = seeds_of(sampler)
         assert ([len(batch) for batch in batches], len(sampler)) == (expected, len(expected))
         seen += [seed for batch in batches for seed in batch]
     assert len(seen) == len(set(seen))
     assert seeds_of(gb.ItemSampler(gb.ItemSet(3), 4, split_by_rank=False)) == [[0, 1, 2]]
+
+
+def test_a_share_that_was_not_asked_for_warns_once(monkeypatch):
+    def warnings_of(sampler):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            assert seeds_of(sampler) == [[0, 2]]
+        return [str(each.message) for each in caught]
+
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("RANK", "0")
+    _items._warn_once_of_shares.cache_clear()
+    items = gb.ItemSet(4)
+    assert not warnings_of(gb.ItemSampler(items, 4, split_by_rank=True))
+    assert not warnings_of(gb.DistributedItemSampler(items, 4))
+    (message,) = warnings_of(gb.ItemSampler(items, 4))
+    assert "split_by_rank=False" in message
+    assert not warnings_of(gb.ItemSampler(items, 4))
+
+
+def test_dgls_hints_for_speed_change_nothing(skewed, contents):
+    def batches(hints, overlap):
+        pipe = gb.ItemSampler(gb.ItemSet(9), 4, seed=0).sample_neighbor(skewed, [2], **hints)
+        return contents(
+            list(pipe.fetch_feature(store_for(skewed), ["feat"], overlap_fetch=overlap))
+        )
+
+    assert batches({"overlap_fetch": True, "asynchronous": True}, False) == batches({}, True)
 
 
 @pytest.mark.parametrize(
@@ -220,6 +295,15 @@ def test_ranks_share_out_the_items(monkeypatch, count, options, sizes):
         (lambda pipe, graph: pipe.fetch_feature(store_for(graph), "feat"), "list of names"),
         (lambda pipe, graph: pipe.fetch_feature(store_for(graph), ["x"]), "only .*feat"),
         (lambda pipe, graph: gb.BasicFeatureStore({"feat": None}), "a key is"),
+        (lambda pipe, g: pipe.fetch_feature(store_for(g), None, ["id"]), "needs sampled edges"),
+        (lambda pipe, graph: pipe.exclude_seed_edges(), "put sample_neighbor before exclude"),
+        (
+            lambda pipe, g: pipe.sample_neighbor(g, [4]).sample_uniform_negative(g, 1),
+            "negative before",
+        ),
+        (lambda pipe, graph: pipe.sample_uniform_negative(graph, 0), "1 or more"),
+        (lambda pipe, g: pipe.sample_layer_neighbor(g, [1], batch_dependency=4), "dependency=1"),
+        (lambda pipe, graph: gb.ItemSet((torch.ones(1),) * 2, ("seeds", "blocks")), "another name"),
         (lambda pipe, graph: gb.DataLoader([]), "takes a pipeline"),
     ],
 )
