@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, Mapping, Tuple
+from typing import Any, Iterator, Mapping, Tuple
 
 import torch
 from torch import Tensor
@@ -150,6 +150,9 @@ class BasicFeatureStore:
 
     def __len__(self) -> int:
         return len(self._features)
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self.keys())
 
     def __contains__(self, key: Key) -> bool:
         return key in self._features

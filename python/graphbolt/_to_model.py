@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from graphbolt import _ops
+from graphbolt._compiling import is_compiling
 from graphbolt._schema import TypeName, by_type, etype_str_to_tuple, plain
 
 if TYPE_CHECKING:
@@ -40,6 +41,9 @@ def to_pyg(subgraph: SampledSubgraph, x: Any) -> PyGLayerData:
 
 def _edge_index(csc: CSCFormatBase) -> Tensor:
     columns = _ops.expand_indptr(csc.indptr, torch.int64, output_size=csc.indices.size(0))
+    if is_compiling():
+        # Inductor would compile again for each alignment that the second row can have.
+        return torch.stack([csc.indices.long(), columns], dim=1).T
     return torch.stack([csc.indices.long(), columns])
 
 
