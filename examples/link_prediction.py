@@ -19,31 +19,31 @@ HIDDEN, FANOUTS, BATCH_SIZE = 64, [10, 10], 512
 
 
 class Inputs(nn.Module):
-    """A vector for each input node: from its features or, if it has none, a learnt one."""
+    """A vector for each input node: its features or, if it has none, a learnt one."""
 
     def __init__(self, dataset):
         super().__init__()
         store = dataset.feature
-        names = [name for domain, _, name in store.keys() if domain == "node"]  # noqa: SIM118
+        names = [name for domain, _, name in store if domain == "node"]
         self.names = ["feat"] if "feat" in names else names
         if self.names:
-            width = sum(store.size("node", None, name).numel() for name in self.names)
-            self.layer = nn.Linear(width, HIDDEN)
+            self.width = sum(store.size("node", None, name).numel() for name in self.names)
         else:
-            self.layer = nn.Embedding(dataset.graph.num_nodes, HIDDEN)
+            self.width = HIDDEN
+            self.embedding = nn.Embedding(dataset.graph.num_nodes, HIDDEN)
 
     def forward(self, batch):
         if not self.names:
-            return self.layer(batch.input_nodes)
+            return self.embedding(batch.input_nodes)
         features = [batch.node_features[name].float() for name in self.names]
-        return self.layer(torch.cat([rows.reshape(len(rows), -1) for rows in features], dim=1))
+        return torch.cat([rows.reshape(len(rows), -1) for rows in features], dim=1)
 
 
 class LinkPredictor(nn.Module):
     def __init__(self, dataset):
         super().__init__()
         self.inputs = Inputs(dataset)
-        self.layers = nn.ModuleList(SAGEConv(HIDDEN, HIDDEN) for _ in FANOUTS)
+        self.layers = nn.ModuleList([SAGEConv(self.inputs.width, HIDDEN), SAGEConv(HIDDEN, HIDDEN)])
         self.project = nn.Linear(HIDDEN, HIDDEN)
         self.score = nn.Linear(HIDDEN, 1)
 
@@ -66,8 +66,8 @@ def are_links(items):
     if not items:
         return False
     batch = whole(items)
-    labels = [1] if batch.labels is None else batch.labels.unique().tolist()
-    return batch.seeds.shape[1:] == (2,) and labels in ([1], [0, 1])
+    labels = torch.ones(len(items)) if batch.labels is None else batch.labels
+    return batch.seeds.shape == (labels.numel(), 2) and labels.unique().tolist() in ([1], [0, 1])
 
 
 def has_negatives(items):
@@ -75,8 +75,8 @@ def has_negatives(items):
 
 
 def find_task(dataset):
-    if dataset.graph is None or dataset.graph.node_type_to_id:
-        raise SystemExit("this example needs a dataset with a graph that has no types")
+    if dataset.graph.node_type_to_id:
+        raise SystemExit("this example needs a graph that has no types")
     for task in dataset.tasks:
         if are_links(task.train_set) and are_links(task.test_set):
             return task
@@ -108,7 +108,7 @@ def auc(model, batches):
 def parse_arguments():
     parser = argparse.ArgumentParser(description="Predicts links with PyG's GraphSAGE.")
     parser.add_argument("folder", help="a dataset in DGL's format, with a metadata.yaml")
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, help="by default 5, or enough for 100 batches")
     parser.add_argument("--no-edges", action="store_true", help="the same model with no edges")
     return parser.parse_args()
 
@@ -135,7 +135,7 @@ def main():
 
     batches = loader(task.train_set, shuffle=True)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.005)
-    for epoch in range(args.epochs):
+    for epoch in range(args.epochs or max(5, 100 // len(batches))):
         print(f"epoch {epoch}: loss {train(model, batches, optimizer):.3f}")
     print(f"test AUC {auc(model, loader(task.test_set, shuffle=False)):.3f}")
 

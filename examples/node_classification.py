@@ -17,31 +17,31 @@ HIDDEN, FANOUTS, BATCH_SIZE = 64, [10, 10], 256
 
 
 class Inputs(nn.Module):
-    """A vector for each input node: from its features or, if it has none, a learnt one."""
+    """A vector for each input node: its features or, if it has none, a learnt one."""
 
     def __init__(self, dataset):
         super().__init__()
         store = dataset.feature
-        names = [name for domain, _, name in store.keys() if domain == "node"]  # noqa: SIM118
+        names = [name for domain, _, name in store if domain == "node"]
         self.names = ["feat"] if "feat" in names else names
         if self.names:
-            width = sum(store.size("node", None, name).numel() for name in self.names)
-            self.layer = nn.Linear(width, HIDDEN)
+            self.width = sum(store.size("node", None, name).numel() for name in self.names)
         else:
-            self.layer = nn.Embedding(dataset.graph.num_nodes, HIDDEN)
+            self.width = HIDDEN
+            self.embedding = nn.Embedding(dataset.graph.num_nodes, HIDDEN)
 
     def forward(self, batch):
         if not self.names:
-            return self.layer(batch.input_nodes)
+            return self.embedding(batch.input_nodes)
         features = [batch.node_features[name].float() for name in self.names]
-        return self.layer(torch.cat([rows.reshape(len(rows), -1) for rows in features], dim=1))
+        return torch.cat([rows.reshape(len(rows), -1) for rows in features], dim=1)
 
 
 class GraphSage(nn.Module):
     def __init__(self, dataset, num_classes):
         super().__init__()
         self.inputs = Inputs(dataset)
-        self.layers = nn.ModuleList(SAGEConv(HIDDEN, HIDDEN) for _ in FANOUTS)
+        self.layers = nn.ModuleList([SAGEConv(self.inputs.width, HIDDEN), SAGEConv(HIDDEN, HIDDEN)])
         self.dropout = nn.Dropout(0.5)
         self.classify = nn.Linear(HIDDEN, num_classes)
 
@@ -62,18 +62,17 @@ def are_classified_nodes(items):
     if not items or "labels" not in items.names:
         return False
     batch = whole(items)
-    return batch.seeds.dim() == 1 and batch.labels.numel() == len(batch.seeds)
+    labels = batch.labels.flatten()
+    return labels.shape == batch.seeds.shape and bool((labels == labels.long().abs()).all())
 
 
 def find_task(dataset):
-    if dataset.graph is None:
-        raise SystemExit("this dataset has no graph")
     if dataset.graph.node_type_to_id:
         raise SystemExit("this graph has types: use typed_node_classification.py")
     for task in dataset.tasks:
         if are_classified_nodes(task.train_set) and are_classified_nodes(task.test_set):
             return task
-    raise SystemExit("no task has a train_set and a test_set of nodes with one label each")
+    raise SystemExit("no task has a train_set and a test_set of nodes, each in one class 0, 1, ...")
 
 
 def count_classes(task):
@@ -102,7 +101,7 @@ def accuracy(model, batches):
 def parse_arguments():
     parser = argparse.ArgumentParser(description="Classifies nodes with PyG's GraphSAGE.")
     parser.add_argument("folder", help="a dataset in DGL's format, with a metadata.yaml")
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, help="by default 5, or enough for 100 batches")
     parser.add_argument("--labor", action="store_true", help="sample by layer, for fewer nodes")
     parser.add_argument("--compile", action="store_true", help="use torch.compile")
     parser.add_argument("--no-edges", action="store_true", help="the same model with no edges")
@@ -130,7 +129,7 @@ def main():
 
     batches = loader(task.train_set, shuffle=True)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.005)
-    for epoch in range(args.epochs):
+    for epoch in range(args.epochs or max(5, 100 // len(batches))):
         print(f"epoch {epoch}: loss {train(model, batches, optimizer):.3f}")
     print(f"test accuracy {accuracy(model, loader(task.test_set, shuffle=False)):.3f}")
 

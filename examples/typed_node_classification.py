@@ -42,7 +42,7 @@ class Inputs(nn.Module):
     def __init__(self, dataset, node_type):
         super().__init__()
         store, self.node_type = dataset.feature, node_type
-        names = [key[2] for key in store.keys() if key[:2] == ("node", node_type)]  # noqa: SIM118
+        names = [key[2] for key in store if key[:2] == ("node", node_type)]
         self.names = ["feat"] if "feat" in names else names
         if self.names:
             width = sum(store.size("node", node_type, name).numel() for name in self.names)
@@ -91,18 +91,19 @@ def are_classified_nodes(items):
     if not items or "labels" not in items.names:
         return False
     batch = whole(items)
-    return all(ids.shape == (batch.labels[name].numel(),) for name, ids in batch.seeds.items())
+    return all(
+        labels.flatten().shape == batch.seeds[name].shape and (labels == labels.long().abs()).all()
+        for name, labels in batch.labels.items()
+    )
 
 
 def find_task(dataset):
-    if dataset.graph is None:
-        raise SystemExit("this dataset has no graph")
     if not dataset.graph.node_type_to_id:
         raise SystemExit("this graph has no types: use node_classification.py")
     for task in dataset.tasks:
         if are_classified_nodes(task.train_set) and are_classified_nodes(task.test_set):
             return task
-    raise SystemExit("no task has a train_set and a test_set of nodes with one label each")
+    raise SystemExit("no task has a train_set and a test_set of nodes, each in one class 0, 1, ...")
 
 
 def count_classes(task):
@@ -129,7 +130,7 @@ def accuracy(model, batches):
 def parse_arguments():
     parser = argparse.ArgumentParser(description="Classifies nodes in a graph with types.")
     parser.add_argument("folder", help="a dataset in DGL's format, with a metadata.yaml")
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, help="by default 5, or enough for 100 batches")
     parser.add_argument("--no-edges", action="store_true", help="the same model with no edges")
     return parser.parse_args()
 
@@ -155,7 +156,7 @@ def main():
 
     batches = loader(task.train_set, shuffle=True)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.005)
-    for epoch in range(args.epochs):
+    for epoch in range(args.epochs or max(5, 100 // len(batches))):
         print(f"epoch {epoch}: loss {train(model, batches, optimizer):.3f}")
     print(f"test accuracy {accuracy(model, loader(task.test_set, shuffle=False)):.3f}")
 

@@ -95,8 +95,8 @@ def test_typed_layers_of_dgl_and_pyg_compute_the_same(typed_batches):
         expected = of_dgl(their_block, x)
         torch.testing.assert_close(of_dgl(block, x), expected)
         (sources, destinations), edge_index, _ = hop.to_pyg(x)
-        pairs = {name: (sources[name[0]], destinations[name[2]]) for name in edge_index}
-        found = of_pyg(pairs, edge_index)
+        pairs = {name: (sources[name[0]], destinations[name[2]]) for name in twins}
+        found = of_pyg(pairs, {name: edge_index[":".join(name)] for name in twins})
         torch.testing.assert_close({name: found[name] for name in expected}, expected)
 
 
@@ -114,9 +114,11 @@ def test_typed_to_pyg(typed_batches, assert_same):
     for hop, block in zip(ours.sampled_subgraphs, theirs.blocks, strict=True):
         x = {name: torch.zeros(block.num_src_nodes(name), 1) for name in block.srctypes}
         _, edge_index, size = hop.to_pyg(x)
-        assert_same(edge_index, described(block)["edges"])
-        for name in block.canonical_etypes:
-            assert size[name] == (block.num_src_nodes(name[0]), block.num_dst_nodes(name[2]))
+        assert set(edge_index) == set(map(":".join, block.canonical_etypes))
+        for name in edge_index:
+            source, relation, destination = name.split(":")
+            assert_same(edge_index[name], block.edges(order="eid", etype=relation))
+            assert size[name] == (block.num_src_nodes(source), block.num_dst_nodes(destination))
 
 
 def test_to_pyg_data(batches, assert_same):
