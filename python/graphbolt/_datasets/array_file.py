@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from graphbolt import _mapped
-from graphbolt._arrays import as_tensor
 from graphbolt._datasets import torch_file
 from graphbolt._datasets.metadata import File, under_key
 
@@ -42,6 +41,18 @@ def map_numpy(path: Path) -> Any:
     return array
 
 
+def as_tensor(array: Any) -> Tensor:
+    """A NumPy array as a tensor. Under NumPy 2, torch 2.2 has no `from_numpy`."""
+    unsigned = array.dtype.kind == "u" and array.itemsize > 1  # torch can do little with these
+    name = "int64" if unsigned else array.dtype.name
+    if not hasattr(torch, name):
+        raise ValueError(f"torch has no {name}")
+    if array.size == 0:
+        return torch.empty(array.shape, dtype=getattr(torch, name), device="cpu")
+    plain = np.ascontiguousarray(array, name)
+    return torch.frombuffer(plain, dtype=getattr(torch, name)).view(array.shape)
+
+
 def _from_torch(file: File) -> Tensor:
     with torch_file.opened(file.path) as saved:
         tensor = saved.tensor(saved.contents)
@@ -49,12 +60,11 @@ def _from_torch(file: File) -> Tensor:
 
 
 def _from_numpy(file: File) -> Tensor:
-    array = map_numpy(file.path)
+    map_numpy(file.path)
     if not file.in_memory:
         try:
             return _mapped.map_npy(file.path)
         except ValueError as error:
             warnings.warn(f"{error}. It is read into memory instead", stacklevel=2)
     # Copying from the map would hold the file's pages as well.
-    array = np.load(file.path, allow_pickle=False)
-    return as_tensor(array, str(file.path)).contiguous()
+    return as_tensor(np.load(file.path, allow_pickle=False))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Mapping
 
-import torch
 from torch import Tensor
 
 from graphbolt._csc import ORIGINAL_EDGE_ID
@@ -39,7 +39,9 @@ def _read_edges(lists: EdgeLists, edge_type: TypeName) -> list[Tensor]:
             both_ends = edge_array.read(file.path, counts)
         else:
             both_ends = edge_text.read(file.path, counts, node_types)
-    return [torch.from_numpy(ids) for ids in both_ends]
+    if not len(both_ends[0]):
+        warnings.warn(f"metadata.yaml: {file.key}: {file.path} has no edges", stacklevel=2)
+    return [array_file.as_tensor(ids) for ids in both_ends]
 
 
 def _attributes(lists: EdgeLists, domain: str, counts: Mapping[TypeName, int]) -> dict[str, ByType]:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import csv
+import dataclasses
+import itertools
 import re
-from dataclasses import dataclass
 from typing import Sequence
 
 from graphbolt._schema import TypeName
 
-COMMENT_STARTS = ("#", "%", "//")
+MAX_COLUMNS = 1000
+COMMENT_MARKS = "#%/"
+# A spreadsheet writes #N/A or #REF! where it has no value.
+COMMENT = re.compile(r"\s*(?:#(?!N/A\b|[A-Z/0]+[!?](?:[,;|\t]|$)|#+[,;|\t]\s*\d)|%|//)")
 NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 # Words in the names of columns.
 SOURCE = {"src", "source", "from", "head", "start", "origin", "subject", "u", "row"}
@@ -18,7 +22,6 @@ DESTINATION |= {"col"}
 FILLER = {"node", "nodes", "vertex", "id", "ids", "idx", "index"}
 NOT_NODES = {"weight", "w", "rating", "score", "value", "count", "time", "timestamp", "ts", "date"}
 NOT_NODES |= {"year", "label", "type", "etype", "relation", "rel", "edge", "eid", "unnamed"}
-INDEX = {"", "index", "idx", "id"}
 ADVICE = "name the columns in a first line, such as src,dst,weight"
 
 
@@ -29,7 +32,7 @@ class LineError(ValueError):
         super().__init__(f"{number}: {problem}")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Layout:
     separator: str | None  # None stands for any spaces
     width: int
@@ -40,8 +43,6 @@ class Layout:
 
 def split(line: str, separator: str | None) -> list[str]:
     """The line's fields, with no comment, quotes or spaces around them."""
-    if line.lstrip().startswith(COMMENT_STARTS):
-        return []
     if '"' not in line:
         return [each.strip() for each in line.partition(" #")[0].split(separator)]
     line = line.rstrip(" ") if separator else line.strip()
@@ -61,7 +62,7 @@ def filled(fields: list[str]) -> int:
 
 
 def has_data(line: str) -> bool:
-    return bool(line.strip(' \t,;|"')) and not line.lstrip().startswith(COMMENT_STARTS)
+    return bool(line.strip(' \t\x1a,;|"')) and not COMMENT.match(line)
 
 
 def find(lines: list[tuple[int, str]], node_types: Sequence[TypeName]) -> Layout | None:
@@ -77,7 +78,8 @@ def find(lines: list[tuple[int, str]], node_types: Sequence[TypeName]) -> Layout
         if len(rows) == 1:
             return None
         names, rows, first_line = rows[0], rows[1:], number + 1
-        if len(names) + 1 == len(rows[0]):  # R leaves out the name of its row numbers.
+        # R leaves out the name of its row numbers.
+        if len(names) > 1 and len(names) + 1 == len(rows[0]) and _are_numbered(rows, 1):
             names = ["", *names]
         if len(names) < 2:
             raise LineError(number, f"{line[:40]!r} is no edge or header; put a # before a title")
@@ -98,13 +100,15 @@ def _fields(number: int, line: str, separator: str | None) -> list[str]:
         fields = split(line, separator)
     except ValueError as error:
         raise LineError(number, str(error)) from None
+    if len(fields) > MAX_COLUMNS:
+        raise LineError(number, f"it has over {MAX_COLUMNS} columns; give each edge its own line")
     return fields[: filled(fields)]
 
 
 def _is_header(fields: list[str]) -> bool:
     if len(fields) > 2 and fields == ["", *map(str, range(len(fields) - 1))]:
         return True  # pandas, for columns without names
-    absent = {"", "na", "nan", "null", "none"}
+    absent = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
     words = [each for each in fields if each.lower() not in absent]
     return bool(words) and all(re.match(r"\W*[^\W\d]", each) for each in words)
 
@@ -121,7 +125,7 @@ def _words(name: str) -> set[str]:
 
 
 def _by_words(names: list[str], source: set[str], destination: set[str]) -> tuple[int, int] | None:
-    words = [_words(name) for name in names]
+    words = [_words(name) - {"edge"} for name in names]
     src, dst = (
         [at for at, each in enumerate(words) if each and each <= known]
         for known in (source, destination)
@@ -135,7 +139,7 @@ def _by_name(names: list[str], node_types: Sequence[TypeName]) -> tuple[int, int
     if named:
         return named
     others = [at for at, name in enumerate(names) if not _words(name) & NOT_NODES]
-    if len(others) == 3 and names[others[0]].lower() in INDEX:
+    if len(others) == 3 and not names[others[0]]:
         others.pop(0)
     if len(others) != 2 or not names[others[0]]:
         return None
@@ -146,24 +150,20 @@ def _by_name(names: list[str], node_types: Sequence[TypeName]) -> tuple[int, int
 
 def _by_values(rows: list[list[str]], first_two: Layout, number: int) -> Layout:
     """The layout of three or more columns that no name explains."""
-    later = [each[2:] for each in rows]
-    columns = [{row[at] for row in later if at < len(row)} for at in range(first_two.width - 2)]
-    could_be_ids = [
-        any(map(_is_whole, each)) and not any(map(_is_fraction, each)) for each in columns
-    ]
+    later = list(itertools.zip_longest(*rows, fillvalue=""))[2:]
+    could_be_ids = [_are_mostly_whole(column) for column in later]
     if not any(could_be_ids):
         return first_two
-    counts = len(rows) > 1 and all(row[:1] == [str(at)] for at, row in enumerate(rows))
-    if counts and not any(could_be_ids[1:]):
-        return Layout(first_two.separator, first_two.width, (1, 2), first_two.first_line, True)
-    raise LineError(
-        number, f"more than two of its {first_two.width} columns could be ids; {ADVICE}"
-    )
+    if len(rows) > 1 and _are_numbered(rows, 0) and not any(could_be_ids[1:]):
+        return dataclasses.replace(first_two, ends=(1, 2), numbered=True)
+    raise LineError(number, f"more than two of its columns could be ids; {ADVICE}")
 
 
-def _is_whole(field: str) -> bool:
-    return bool(NUMBER.fullmatch(field)) and float(field).is_integer()
+def _are_numbered(rows: list[list[str]], first: int) -> bool:
+    return all(row[:1] == [str(at)] for at, row in enumerate(rows, first))
 
 
-def _is_fraction(field: str) -> bool:
-    return bool(NUMBER.fullmatch(field)) and not float(field).is_integer()
+def _are_mostly_whole(column: Sequence[str]) -> bool:
+    """One damaged value must not make a column of ids look like weights."""
+    whole = [float(each).is_integer() for each in column if NUMBER.fullmatch(each)]
+    return sum(whole) > 0.9 * len(whole)

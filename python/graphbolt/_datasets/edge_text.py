@@ -19,6 +19,9 @@ from graphbolt._schema import TypeName
 BLOCK = 1 << 18  # characters; also the limit of a line
 SAMPLE = 1000  # the lines with data that decide the layout
 GZIP_START = b"\x1f\x8b"
+LAST_COMMENT = re.compile(r"(?<=[0-9]) +#.*")
+# Asked for an integer, NumPy 1 takes a float and cuts its fraction off. This spoils all floats.
+NO_FLOATS = str.maketrans(".eEnN", "?????")
 # Text that might hold a number that `_id` refuses although it is whole.
 THOUSANDS = re.compile(r"\.000(?![0-9])")
 FEW_DIGITS = re.compile(r"e(?!-)(?<![0-9]{15}e)(?<=[0-9.]e)")
@@ -31,14 +34,15 @@ def read(path: Path, counts: Sequence[int], node_types: Sequence[TypeName]) -> l
     try:
         with _open(path) as file:
             layout, blocks = _layout(_blocks(file), node_types)
-            for number, text in blocks if layout else ():
-                assert layout
+            if layout is None:
+                return list(parts[0])
+            for number, text in blocks:
                 parts.append(_edges(number, text, layout, counts).astype(dtype))
     except LineError as error:
         raise ValueError(f"{path}:{error}") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(f"{path} is damaged or cut short: {error}") from None
-    if layout and layout.numbered:
+    if layout.numbered:
         warnings.warn(
             f"{path}: the first column counts 0, 1, 2, so it is taken for row numbers; "
             f"to be sure, {ADVICE}",
@@ -93,16 +97,16 @@ def _layout(
 
 def _edges(first: int, text: str, layout: Layout, counts: Sequence[int]) -> Any:
     """A block's ids, in two rows."""
-    lines = text.split("\n")
     if first < layout.first_line:
-        first, lines = layout.first_line, lines[layout.first_line - first :]
-        text = "\n".join(lines)
-    edges = _all_at_once(text, lines, layout)
+        first, text = layout.first_line, "\n".join(text.split("\n")[layout.first_line - first :])
+    edges = _all_at_once(text, layout)
     if edges is not None and all(node_ids.are_valid(*each).all() for each in zip(edges, counts)):
         return edges
     pairs = []
-    for number, line in enumerate(lines, first):
+    for number, line in enumerate(text.split("\n"), first):
         try:
+            if _may_be_no_comment(line, layout):
+                raise ValueError("it could be a comment or an edge; remove it, or quote its text")
             if edge_columns.has_data(line):
                 pairs.append(_edge(line, layout, counts))
         except ValueError as error:
@@ -110,24 +114,31 @@ def _edges(first: int, text: str, layout: Layout, counts: Sequence[int]) -> Any:
     return np.array(pairs, np.int64).reshape(-1, 2).T
 
 
-def _all_at_once(text: str, lines: list[str], layout: Layout) -> Any:
+def _all_at_once(text: str, layout: Layout) -> Any:
     """What `_edge` would give for each line, many times faster; or None if that is in doubt."""
-    rows = list(filter(None, lines))
-    if any(each[0] in text for each in edge_columns.COMMENT_STARTS):
-        rows = list(filter(edge_columns.has_data, rows))
-    # NumPy 1 would cut the fraction off an integer.
-    plain = not text.encode().translate(None, b'0123456789,;|\t\n "')
-    if not rows or not (plain or _floats_are_exact(text)):
+    if any(mark in text for mark in edge_columns.COMMENT_MARKS):
+        lines = text.split("\n")
+        if any(_may_be_no_comment(line, layout) for line in lines):
+            return None
+        text = "\n".join(filter(edge_columns.has_data, lines))
+    if " #" in text and '"' not in text:
+        text = LAST_COMMENT.sub("", text)
+    edges = _numbers(text.translate(NO_FLOATS), layout, "i8")
+    if edges is None and not THOUSANDS.search(text) and not FEW_DIGITS.search(text.lower()):
+        return _numbers(text, layout, "f8")
+    return edges
+
+
+def _numbers(text: str, layout: Layout, id_type: str) -> Any:
+    rows = list(filter(None, text.split("\n")))
+    if not rows or rows[0].isspace():
         return None
     try:
         width = max(layout.width, len(edge_columns.split(rows[0], layout.separator)))
-        number = "i8" if plain else "f8"
-        columns = np.dtype(
-            [(str(at), number if at in layout.ends else "U1") for at in range(width)]
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of no data, or of a number too large to be valid
-            table = np.loadtxt(rows, columns, None, layout.separator, quotechar='"', ndmin=1)
+        if width > edge_columns.MAX_COLUMNS:
+            return None
+        columns = [(str(at), id_type if at in layout.ends else "U1") for at in range(width)]
+        table = np.loadtxt(rows, columns, None, layout.separator, quotechar='"', ndmin=1)
     except ValueError:
         return None
     too_wide = any((table[str(at)] != "").any() for at in range(layout.width, width))
@@ -136,8 +147,13 @@ def _all_at_once(text: str, lines: list[str], layout: Layout) -> Any:
     return np.stack([table[str(at)] for at in layout.ends])
 
 
-def _floats_are_exact(text: str) -> bool:
-    return not THOUSANDS.search(text) and not FEW_DIGITS.search(text.lower())
+def _may_be_no_comment(line: str, layout: Layout) -> bool:
+    """Whether a line that starts like a comment has ids after a first column of text."""
+    if 0 in layout.ends or not edge_columns.COMMENT.match(line):
+        return False
+    fields = line.split(layout.separator)
+    ids = (fields[at].strip() for at in layout.ends)
+    return len(fields) == layout.width and all(map(NUMBER.fullmatch, ids))
 
 
 def _edge(line: str, layout: Layout, counts: Sequence[int]) -> list[int]:

@@ -45,7 +45,12 @@ def find_metadata(folder: Path) -> tuple[Path, dict[str, Any]]:
 def _has_sources(data: dict[str, Any], file: Path) -> bool:
     if "graph" not in data:
         return False
-    return all(each.path.exists() for each in metadata.parse(data, file, file.parent).files())
+    paths = [each.path for each in metadata.parse(data, file, file.parent).files()]
+    missing = [path for path in paths if not path.exists()]
+    if 0 < len(missing) < len(paths):
+        message = f"there is no {missing[0]}, so what DGL preprocessed is used in place of {file}"
+        warnings.warn(message, stacklevel=4)
+    return not missing
 
 
 def load(described: Metadata, options: Options, task_names: str | Iterable[str] | None) -> Contents:

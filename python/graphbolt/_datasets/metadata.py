@@ -176,7 +176,8 @@ def _features(parent: Section, folder: Path) -> list[FeatureFile]:
         )
         for each in entries
     ]
-    _refuse_repeats(entries, "name", [(each.domain, each.type, each.name) for each in features])
+    keys = [each.name and (each.domain, each.type, each.name) for each in features]
+    _refuse_repeats(entries, "name", keys)
     return features
 
 
