@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from tests.support.programs import OLD_TORCH, REPO, Venv, run
+from tests.support.marks import slow
+from tests.support.programs import NEW_TORCH, OLD_TORCH, REPO, Venv, run
 from tests.support.servers import serve_folder
 
 # The program of the bug report that began this project.
@@ -60,10 +61,17 @@ def test_the_suite_under_the_new_torch(environment):
     environment("new").run_suite(*(f"datasets/test_{name}.py" for name in names))
 
 
-def test_the_bug_reports_program_runs_after_a_plain_install(index_of, tmp_path):
-    """NumPy and PyYAML come from the index; so torch 2.2 gets NumPy 2, which it cannot use."""
-    venv = Venv.create(tmp_path / "venv", f"torch=={OLD_TORCH}")
-    venv.install("-i", index_of("old"), "graphbolt")
+@pytest.mark.parametrize(
+    ("wheel", "installed"),
+    [
+        ("cuda", [f"torch=={NEW_TORCH}"]),
+        # What a plain install gives torch 2.2, which cannot use that NumPy.
+        slow("old", [f"torch=={OLD_TORCH}", "numpy>=2", "pyyaml"]),
+    ],
+)
+def test_the_bug_reports_program_runs_after_a_plain_install(index_of, tmp_path, wheel, installed):
+    venv = Venv.create(tmp_path / "venv", *installed)
+    venv.install("-i", index_of(wheel), "graphbolt")
     source = tmp_path / "ogbn-arxiv-seeds"
     source.mkdir()
     run(venv.python, "-c", MAKE, cwd=source)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.extensions import set_matrix
-from tests.support.programs import NEW_TORCH, REPO, wheelyard
+from tests.support.programs import GRAPHBOLT_NEEDS, NEW_TORCH, REPO, wheelyard
 from tests.support.servers import serve_folder
 
 pytestmark = pytest.mark.slow
@@ -40,7 +40,7 @@ def released(tmp_path_factory):
 
 def test_pip_installs_it_and_it_gives_linuxs_samples(released, windows_python, environment):
     folder, index = released
-    windows_python.install(f"torch=={NEW_TORCH}")
+    windows_python.install(f"torch=={NEW_TORCH}", *GRAPHBOLT_NEEDS)
     windows_python.run("-m", "pip", "install", "--no-cache-dir", "-i", index, "graphbolt")
 
     samples = json.loads(windows_python.run(SAMPLES).stdout)

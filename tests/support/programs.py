@@ -16,6 +16,9 @@ UV = find_uv_bin()
 # The only real torches that the quick tests install: each takes 5 GB.
 OLD_TORCH = "2.2.1"
 NEW_TORCH = "2.16.0"
+# What graphbolt needs beside torch. Here an index for the CPU has no links to them, as it needs
+# PyTorch's own index for its links.
+GRAPHBOLT_NEEDS = ("numpy", "pyyaml")
 
 # Tests see PyPI as it was on this day, so that no new release fails an unrelated change.
 # Move it when they need something newer.

@@ -9,7 +9,17 @@ import pytest
 
 from tests.support.installers import POETRY, program, without_own_settings
 from tests.support.marks import slow
-from tests.support.programs import NEW_TORCH, OLD_TORCH, PYPI_AS_OF, REPO, UV, Venv, run, wheelyard
+from tests.support.programs import (
+    GRAPHBOLT_NEEDS,
+    NEW_TORCH,
+    OLD_TORCH,
+    PYPI_AS_OF,
+    REPO,
+    UV,
+    Venv,
+    run,
+    wheelyard,
+)
 from tests.support.projects import commit, copy_of
 from tests.support.s3 import Bucket, public_bucket
 from wheelyard.core.cell import Minor
@@ -90,7 +100,7 @@ def test_the_tool_installed_from_git_releases_too(checkout, bucket, tmp_path):
 
 @pytest.mark.parametrize(("torch", "cell"), [(OLD_TORCH, OLD), slow(NEW_TORCH, NEW)])
 def test_pip_installs_the_right_wheel_beside_a_real_torch(released, tmp_path, torch, cell):
-    venv = Venv.create(tmp_path, f"torch=={torch}", "pip")
+    venv = Venv.create(tmp_path, f"torch=={torch}", "pip", *GRAPHBOLT_NEEDS)
     run(venv.bin("pip"), "install", "-i", f"{released.bucket.url}{cell}/", "graphbolt")
     assert_samples(venv, cell)
 
@@ -109,7 +119,7 @@ def test_pip_installs_the_right_wheel_beside_a_real_torch(released, tmp_path, to
 )
 def test_each_installer_takes_it_from_the_bucket(released, tmp_path, monkeypatch, tool, page):
     venv, url = (
-        Venv.create(tmp_path / ".venv", f"torch=={OLD_TORCH}"),
+        Venv.create(tmp_path / ".venv", f"torch=={OLD_TORCH}", *GRAPHBOLT_NEEDS),
         f"{released.bucket.url}{OLD}/",
     )
     without_own_settings(monkeypatch, venv)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.distributions import make_sdist, make_wheel
 from tests.support.extensions import CUDA, FOR_CUDA, extension
-from tests.support.programs import NEW_TORCH, OLD_TORCH, REPO, Venv, run, wheelyard
+from tests.support.programs import GRAPHBOLT_NEEDS, NEW_TORCH, OLD_TORCH, REPO, Venv, run, wheelyard
 from tests.support.projects import PURE, write_files
 from wheelyard.core.errors import UsageError
 from wheelyard.matrix.plan import Selection, make_plan
@@ -61,7 +61,7 @@ def test_one_wheel_from_the_registry_runs_under_two_torch_minors(tmp_path, regis
         assert any(name.endswith("csrc/binding/ops.cc") for name in archive.getnames())
 
     for torch, cell in {OLD_TORCH: "torch-2.2/cu121", NEW_TORCH: "torch-2.16/cu"}.items():
-        user = Venv.create(tmp_path / torch, f"torch=={torch}")
+        user = Venv.create(tmp_path / torch, f"torch=={torch}", *GRAPHBOLT_NEEDS)
         user.install("--no-cache", "--only-binary=:all:", "-i", f"{registry}simple/", "graphbolt")
         # PyPI's torch is a CUDA build, so the doctor recommends that variant's wheel.
         doctor = run(user.python, "-m", "graphbolt", "doctor", cwd=tmp_path).stdout

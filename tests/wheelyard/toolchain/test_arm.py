@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.extensions import CUDA, FOR_CPU, FOR_CUDA, extension, set_matrix
 from tests.support.mirror import PYTHON
-from tests.support.programs import REPO, Venv, run, wheelyard
+from tests.support.programs import GRAPHBOLT_NEEDS, REPO, Venv, run, wheelyard
 from tests.support.servers import serve_folder
 from tests.wheelyard.steps.compile.sample import glibc_minor, only_wheel, sample
 from wheelyard.toolchain.arm import Arm
@@ -95,8 +95,8 @@ def test_graphbolt_samples_as_on_x86_64(tmp_path):
 
     log = Log(tmp_path / "log")
     emulated = Arm().environment(tmp_path / "arm", PYTHON, log)
-    emulated.install(["pip", f"torch=={SMALL_TORCH}"], log)
-    native = Venv.create(tmp_path / "x86", "pip", f"torch=={SMALL_TORCH}")
+    emulated.install(["pip", f"torch=={SMALL_TORCH}", *GRAPHBOLT_NEEDS], log)
+    native = Venv.create(tmp_path / "x86", "pip", f"torch=={SMALL_TORCH}", *GRAPHBOLT_NEEDS)
     samples = []
     with serve_folder(tmp_path / "site") as url:
         wheelyard("publish", "dist", "--url", url, cwd=tmp_path)
