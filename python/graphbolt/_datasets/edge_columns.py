@@ -16,9 +16,8 @@ COMMENT_MARKS = "#%/"
 COMMENT = re.compile(r"\s*(?:#(?!N/A\b|[A-Z/0]+[!?](?:[,;|\t]|$)|#+[,;|\t]\s*\d)|%|//)")
 NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 # Words in the names of columns.
-SOURCE = {"src", "source", "from", "head", "start", "origin", "subject", "u", "row"}
-DESTINATION = {"dst", "dest", "destination", "target", "tgt", "to", "tail", "end", "object", "v"}
-DESTINATION |= {"col"}
+SOURCE = {"src", "source", "from", "head", "origin", "subject", "u", "row"}
+DESTINATION = {"dst", "dest", "destination", "target", "tgt", "to", "tail", "object", "v", "col"}
 FILLER = {"node", "nodes", "vertex", "id", "ids", "idx", "index"}
 NOT_NODES = {"weight", "w", "rating", "score", "value", "count", "time", "timestamp", "ts", "date"}
 NOT_NODES |= {"year", "label", "type", "etype", "relation", "rel", "edge", "eid", "unnamed"}
@@ -71,7 +70,7 @@ def find(lines: list[tuple[int, str]], node_types: Sequence[TypeName]) -> Layout
     if not data:
         return None
     number, line = data[0]
-    found = re.search(r"[,;|]|\t(?![\t ]*[,;|])", re.sub(r'"[^"]*"| #.*', "", line).rstrip())
+    found = re.search(r"[,;|]|\t(?![\t ]{0,16}[,;|])", re.sub(r'"[^"]*"| #.*', "", line).rstrip())
     separator = found.group() if found else None
     rows = [_fields(*each, separator) for each in data]
     if _is_header(rows[0]):
@@ -135,7 +134,7 @@ def _by_words(names: list[str], source: set[str], destination: set[str]) -> tupl
 
 def _by_name(names: list[str], node_types: Sequence[TypeName]) -> tuple[int, int] | None:
     source, destination = (_words(each or "") for each in node_types)
-    named = _by_words(names, SOURCE, DESTINATION) or _by_words(names, source, destination)
+    named = _by_words(names, source, destination) or _by_words(names, SOURCE, DESTINATION)
     if named:
         return named
     others = [at for at, name in enumerate(names) if not _words(name) & NOT_NODES]

@@ -84,7 +84,7 @@ def test_row_numbers_without_a_header_get_a_warning(read):
 
 
 def test_columns_may_be_named_after_node_types(folder):
-    (folder.path / "e.csv").write_text("item_id,stars,user_id\n1,5,0\n")
+    (folder.path / "e.csv").write_text("item_id,from,to,user_id\n1,1,0,0\n")
     nodes = [{"type": "user", "num": 2}, {"type": "item", "num": 2}]
     edges = [{"type": "user:rates:item", "format": "csv", "path": "e.csv"}]
     graph = gb.OnDiskDataset(folder.describe(graph={"nodes": nodes, "edges": edges})).load().graph
