@@ -89,7 +89,7 @@ def test_the_bug_reports_program_runs_after_a_plain_install(index_of, tmp_path, 
 def test_the_manual_runs(environment, tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (REPO / "docs/datasets.md").read_text(), re.DOTALL)
     (tmp_path / "papers").mkdir()
-    metadata = next(text for language, text in blocks if language == "yaml")
+    metadata = next(text for language, text in blocks if language == "yml")
     (tmp_path / "papers/metadata.yaml").write_text(metadata)
     own = [text for language, text in blocks if language == "python" and "Builtin" not in text]
     printed = environment("old").run("-c", "\n".join(own), cwd=tmp_path).stdout
