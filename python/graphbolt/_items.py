@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import operator
 import os
 import warnings
+import weakref
+from typing import Sequence
 
 import torch
 import torch.distributed
+from torch import Tensor
 
-from graphbolt import _random
+from graphbolt import _random, _ranks
 from graphbolt._item_sets import HeteroItemSet, Items, ItemSet
 from graphbolt._pipeline import Epoch, Pipeline
+from graphbolt._safetensors import bytes_of
+from graphbolt._schema import by_type
 from graphbolt._stages import Stage
+
+# By `id`, the tensors that `node_split` and `edge_split` gave: each is one rank's share already.
+SHARES: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
 
 
 @functools.lru_cache(maxsize=None)
@@ -33,6 +42,9 @@ class ItemSampler(Pipeline):
     Under torchrun each rank gets its own share of the items, unless `split_by_rank` is false.
     The order that they share does not follow from `gb.seed`. `drop_uneven_inputs` gives all ranks
     the same number of batches.
+
+    Before a stage that all ranks run together, the ranks compare their items. If those differ,
+    each keeps its own. All then get the same number of batches.
     """
 
     def __init__(
@@ -60,9 +72,12 @@ class ItemSampler(Pipeline):
         self._split_unasked = split_by_rank is None
         self._drop_uneven_inputs = drop_uneven_inputs
         self._epoch = 0
+        self._agreed_batches: int | None = None
+        if any(id(column) in SHARES for column in _columns(item_set)):
+            self._keep_in_step()
 
     def __len__(self) -> int:
-        return -(-self._share(*self._rank_and_size()) // self._batch_size)
+        return len(self._cuts(*self._rank_and_size())) - 1
 
     def set_epoch(self, epoch: int) -> None:
         self._epoch = operator.index(epoch)
@@ -82,7 +97,30 @@ class ItemSampler(Pipeline):
         count = len(range(last_rank if self._drop_uneven_inputs else rank, len(self._items), size))
         return count - count % self._batch_size if self._drop_last else count
 
+    def _cuts(self, rank: int, size: int) -> Sequence[int]:
+        count = self._share(rank, size)
+        return batch_cuts(count, self._batch_size, self._agreed_batches, self._drop_last)
+
+    def _keep_in_step(self) -> None:
+        """Agree with the other ranks on who has which items, and on the number of batches."""
+        if self._agreed_batches is not None:
+            return
+        ranks, call = _ranks.current(), "builds a pipeline"
+        told = ranks.gather(call, [_digest(self._items), self._split_by_rank, self._split_unasked])
+        if len({digest for digest, _, _ in told}) > 1:
+            if any(split and not unasked for _, split, unasked in told):
+                raise ValueError(
+                    "the ranks hold different items, as from node_split, and a second split by "
+                    "rank would leave most of them out; use a plain gb.ItemSampler"
+                )
+            self._split_by_rank = False
+        counts = ranks.gather(call, len(self))
+        self._agreed_batches = min(counts) if self._drop_uneven_inputs else max(counts)
+
     def _start_epoch(self, stages: tuple[Stage, ...]) -> Epoch:
+        if any(stage.is_collective() for stage in stages):
+            # This catches a rank that left the last epoch early.
+            _ranks.current().meet(f"starts an epoch of {len(self)} batches")
         rank, size = self._rank_and_size()
         if size > 1 and self._split_unasked:
             _warn_once_of_shares()
@@ -95,8 +133,9 @@ class ItemSampler(Pipeline):
             order = torch.randperm(len(self._items), generator=generator, device="cpu")
         else:
             order = torch.arange(len(self._items), device="cpu")
-        mine = order[rank::size][: self._share(rank, size)]
-        return Epoch(self._items._take, mine, self._batch_size, _random.derive(key, rank), stages)
+        drawer = rank if self._agreed_batches is None else _ranks.current().rank
+        key = _random.derive(key, drawer)
+        return Epoch(self._items._take, order[rank::size], self._cuts(rank, size), key, stages)
 
 
 class DistributedItemSampler(ItemSampler):
@@ -121,3 +160,31 @@ class DistributedItemSampler(ItemSampler):
             split_by_rank=True,
             drop_uneven_inputs=drop_uneven_inputs,
         )
+
+
+def batch_cuts(count: int, batch_size: int, batches: int | None, keep_full: bool) -> Sequence[int]:
+    """Where each batch of `count` items starts, and where the last ends.
+
+    For more `batches` than the items fill, they are spread evenly; with `keep_full`, empty batches
+    follow the full ones instead.
+    """
+    needed = -(-count // batch_size)
+    if batches is None:
+        batches = needed
+    if batches > needed and not keep_full:
+        return [number * count // batches for number in range(batches + 1)]
+    return [min(number * batch_size, count) for number in range(batches + 1)]
+
+
+def _columns(items: Items) -> list[Tensor]:
+    sets = items._sets.values() if isinstance(items, HeteroItemSet) else [items]
+    return [column for each in sets for column in each._columns]
+
+
+def _digest(items: Items) -> str:
+    """Equal for equal seeds."""
+    digest = hashlib.sha256()
+    for of_type, seeds in by_type(items._take(torch.arange(len(items))).seeds).items():
+        digest.update(repr((of_type, seeds.shape)).encode())
+        digest.update(bytes_of(seeds))
+    return digest.hexdigest()

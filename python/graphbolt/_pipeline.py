@@ -28,17 +28,16 @@ class Epoch:
 
     take: Callable[[Tensor], MiniBatch]
     positions: Tensor  # of this rank's items, in order
-    batch_size: int
+    cuts: Sequence[int]  # where in `positions` each batch starts, and where the last ends
     key: int
     stages: tuple[Stage, ...]
 
     def __len__(self) -> int:
-        return -(-len(self.positions) // self.batch_size)
+        return len(self.cuts) - 1
 
     def batch(self, number: int, stop: int | None = None) -> Any:
         """A batch after the stages before `stop`."""
-        start = number * self.batch_size
-        batch = self.take(self.positions[start : start + self.batch_size])
+        batch = self.take(self.positions[self.cuts[number] : self.cuts[number + 1]])
         return self.advance(number, batch, 0, stop)
 
     def advance(self, number: int, batch: Any, start: int, stop: int | None = None) -> Any:
@@ -53,6 +52,7 @@ class Epoch:
 class Source(Protocol):
     def __len__(self) -> int: ...
     def set_epoch(self, epoch: int) -> None: ...
+    def _keep_in_step(self) -> None: ...
     def _start_epoch(self, stages: tuple[Stage, ...]) -> Epoch: ...
 
 
@@ -171,6 +171,8 @@ class Pipeline:
 
     def _then(self, stage: Stage) -> Pipeline:
         _stages.check_order(self._stages, stage)
+        if stage.is_collective():
+            self._source._keep_in_step()
         return Pipeline(self._source, (*self._stages, stage))
 
     def _next_epoch(self) -> Epoch:
@@ -179,7 +181,9 @@ class Pipeline:
 
 def _checked_graph(graph: SamplingGraph) -> SamplingGraph:
     if not isinstance(graph, SamplingGraph):
-        raise TypeError(f"graph must be a FusedCSCSamplingGraph, not {type(graph).__name__}")
+        raise TypeError(
+            f"graph must be a FusedCSCSamplingGraph or a DistGraph, not {type(graph).__name__}"
+        )
     return graph
 
 

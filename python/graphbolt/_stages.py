@@ -52,6 +52,10 @@ class Stage:
         """Why a loader that would run it in workers is refused."""
         return None
 
+    def is_collective(self) -> bool:
+        """Whether all ranks must run it together, and so for as many batches."""
+        return False
+
     def gathers_from_pinned_memory(self) -> bool:
         """Whether it gains from a stream of its own, for a batch that is on a GPU."""
         return False
@@ -103,6 +107,9 @@ class SampleNeighbors(Stage):
 
     def why_not_in_workers(self) -> str | None:
         return self.graph._why_not_in_workers()
+
+    def is_collective(self) -> bool:
+        return self.graph._collective
 
     def __call__(self, batch: MiniBatch, key: int) -> MiniBatch:
         schema, nodes = self.graph._schema, batch.seeds
@@ -170,7 +177,12 @@ class FetchFeatures(Stage):
     def stays_in_main_process(self) -> bool:
         return True  # features are too large to send between processes
 
+    def is_collective(self) -> bool:
+        return any(map(_is_collective, (*self.of_nodes.values(), *self.of_edges.values())))
+
     def gathers_from_pinned_memory(self) -> bool:
+        if self.is_collective():  # a second thread's calls would cross this one's
+            return False
         features = (*self.of_nodes.values(), *self.of_edges.values())
         return self.overlap and any(ask(feature, "is_pinned") for feature in features)
 
@@ -192,6 +204,10 @@ class FetchFeatures(Stage):
         return batch
 
 
+def _is_collective(feature: Feature) -> bool:
+    return getattr(feature, "_collective", False)  # it need not inherit from Feature
+
+
 def _read(features: Features, ids: Any) -> dict[Any, torch.Tensor]:
     ids_by_type, rows = by_type(ids), {}
     for (of_type, name), feature in features.items():
@@ -200,6 +216,8 @@ def _read(features: Features, ids: Any) -> dict[Any, torch.Tensor]:
             raise ValueError(f"the feature keys for this batch must be {keys}")
         if of_type in ids_by_type:
             rows[feature_key(of_type, name)] = as_tensor(feature.read(ids_by_type[of_type]), name)
+        elif _is_collective(feature):  # another rank's batch may have this type
+            feature.read(torch.zeros(0, dtype=torch.int64))
     return rows
 
 
