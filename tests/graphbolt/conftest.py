@@ -20,7 +20,7 @@ CELLS = {
     "new": (NEW_TORCH, "torch-2.16/cpu"),
     "cuda": (NEW_TORCH, "torch-2.16/cu132"),
 }
-TOOLS = ("pytest", "hypothesis", "numpy<2", "safetensors", "pip", "pyyaml")
+TOOLS = ("pytest", "hypothesis", "numpy<2", "safetensors", "pip", "pyyaml", "pymetis")
 # DGL 2.1.0 is the reference, and runs only under the old torch. PyG 2.8.1 fails under the new one.
 NEIGHBOURS = ("dgl==2.1.0", "torchdata==0.7.1", "setuptools<70", "scipy<1.14", "pandas", "pydantic")
 NEIGHBOURS += ("torch_geometric",)
