@@ -47,6 +47,8 @@ class ItemSampler(Pipeline):
     each keeps its own. All then get the same number of batches.
     """
 
+    _agreed_batches: int | None = None
+
     def __init__(
         self,
         item_set: Items,
@@ -72,7 +74,6 @@ class ItemSampler(Pipeline):
         self._split_unasked = split_by_rank is None
         self._drop_uneven_inputs = drop_uneven_inputs
         self._epoch = 0
-        self._agreed_batches: int | None = None
         if any(id(column) in SHARES for column in _columns(item_set)):
             self._keep_in_step()
 
@@ -178,7 +179,7 @@ def batch_cuts(count: int, batch_size: int, batches: int | None, keep_full: bool
 
 def _columns(items: Items) -> list[Tensor]:
     sets = items._sets.values() if isinstance(items, HeteroItemSet) else [items]
-    return [column for each in sets for column in each._columns]
+    return [column for each in sets for column in each._items]
 
 
 def _digest(items: Items) -> str:

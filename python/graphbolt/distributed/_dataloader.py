@@ -9,6 +9,7 @@ import torch
 
 from graphbolt import _random, _ranks
 from graphbolt._arrays import as_tensor, is_array
+from graphbolt._backends import to_backend
 from graphbolt._items import batch_cuts
 
 
@@ -49,7 +50,8 @@ class DistDataLoader:
                 _random.derive(_random.next_key(), ranks.rank)
             )
             order = torch.randperm(len(order), generator=generator, device="cpu")
-        return (self._batch(order[start:stop]) for start, stop in zip(self._cuts, self._cuts[1:]))
+        cuts = zip(self._cuts, self._cuts[1:])
+        return (to_backend(self._batch(order[start:stop])) for start, stop in cuts)
 
     def _batch(self, positions: torch.Tensor) -> Any:
         if self._collate is None and is_array(self._dataset):

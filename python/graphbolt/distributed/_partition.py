@@ -82,7 +82,7 @@ def _checked_features(
         return {}
     if not isinstance(store, BasicFeatureStore):
         raise TypeError('features come in a BasicFeatureStore({("node", None, "feat"): ...})')
-    schema, features = graph._schema, {key: store[key] for key in store.keys()}  # noqa: SIM118
+    schema, features = graph._schema, {key: store[key] for key in store if key[0] != "graph"}
     for key, feature in features.items():
         domain, of_type, name = key
         if of_type not in (types := list(schema.nodes if domain == "node" else schema.edges)):

@@ -194,4 +194,4 @@ def _initial_rows(
         rows = as_tensor(init_func(shape, dtype), "the result of init_func")
     if rows.shape != shape:
         raise ValueError(f"init_func gave the shape {list(rows.shape)}, not {list(shape)}")
-    return rows.detach().to("cpu", dtype).contiguous()
+    return rows.detach().to("cpu", dtype, copy=True).contiguous()

@@ -16,7 +16,7 @@ def test_feature_reads_equal_those_of_one_process(on_ranks, cut, size):
         torch.manual_seed(rank)
         for made in (plain, typed):
             graph = made.open()
-            for domain, of_type, name in made.store.keys():  # noqa: SIM118
+            for domain, of_type, name in made.store:
                 old = made.old_nodes if domain == "node" else made.old_edges
                 old = old[of_type] if of_type else old
                 tensor = (graph.nodes if domain == "node" else graph.edges)[of_type].data[name]
