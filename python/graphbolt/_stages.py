@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Callable, ClassVar, Collection, Mapping, Sequence
 
 import torch
 
-from graphbolt import _links, _random
+from graphbolt import _links, _random, _ranks
 from graphbolt._arrays import as_tensor
 from graphbolt._csc import Hop
 from graphbolt._features import Feature, ask
@@ -114,7 +115,8 @@ class SampleNeighbors(Stage):
     def __call__(self, batch: MiniBatch, key: int) -> MiniBatch:
         schema, nodes = self.graph._schema, batch.seeds
         if _links.are_pairs(nodes):
-            nodes, batch.compacted_seeds = _links.nodes_of_pairs(nodes, schema)
+            with _ranks.current().telling_others() if self.is_collective() else nullcontext():
+                nodes, batch.compacted_seeds = _links.nodes_of_pairs(nodes, schema)
         subgraphs: list[SampledSubgraph] = []
         for number, hop in enumerate(reversed(self.hops)):
             hop_key = _random.derive(key, 0 if self.layer_dependency else number)

@@ -12,7 +12,7 @@ from graphbolt import _ops, _ranks
 from graphbolt._csc import Hop
 from graphbolt._features import BasicFeatureStore
 from graphbolt._mapped import StrPath
-from graphbolt._minibatch import SampledSubgraph
+from graphbolt._minibatch import ByType, SampledSubgraph
 from graphbolt._sampling import SamplingGraph
 from graphbolt._schema import Schema, TypeName, ends
 from graphbolt.distributed import _book
@@ -171,6 +171,10 @@ class DistGraph(SamplingGraph):
 
     def _why_not_in_workers(self) -> str | None:
         return "workers cannot sample a DistGraph, since only a rank can reach the other ranks"
+
+    def _of_every_type(self, seeds: ByType) -> dict[TypeName, Tensor]:
+        with _ranks.current().telling_others():
+            return super()._of_every_type(seeds)
 
     def _sample(self, seeds: Mapping[TypeName, Tensor], hop: Hop, key: int) -> SampledSubgraph:
         return self._sampler.sample(f"samples {self._label} by {hop}", seeds, hop, key)

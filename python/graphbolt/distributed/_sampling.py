@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 from typing import Any, Mapping
 
+from graphbolt import _ranks
 from graphbolt._minibatch import ByType, SampledSubgraph
 from graphbolt._schema import by_type, plain
 from graphbolt.distributed._graph import DistGraph
@@ -59,5 +60,6 @@ def in_subgraph(g: DistGraph, nodes: ByType) -> SampledSubgraph:
 def _seeds(g: DistGraph, nodes: ByType) -> ByType:
     if not isinstance(g, DistGraph):
         raise TypeError(f"the graph must be a DistGraph, not {type(g).__name__}")
-    given = by_type(nodes)
-    return plain({g._book._node_type(name): ids_from(ids) for name, ids in given.items()})
+    with _ranks.current().telling_others():
+        given = by_type(nodes)
+        return plain({g._book._node_type(name): ids_from(ids) for name, ids in given.items()})

@@ -46,6 +46,7 @@ def test_a_bad_id_on_one_rank_is_raised_on_all_which_can_go_on(on_ranks, cut, ba
         graph, embedding = made.open(), gd.DistEmbedding(300, 2)
         ids = torch.tensor([0, bad if rank == 2 else 1])
         pipe = gb.ItemSampler(gb.ItemSet(ids), 2).sample_neighbor(graph, [1])
+        links = gb.ItemSampler(gb.ItemSet(ids[None]), 2).sample_neighbor(graph, [1])
         where = "" if rank == 2 else "on rank 2: "
         for call in (
             lambda: gd.sample_neighbors(graph, ids, 1),
@@ -57,6 +58,8 @@ def test_a_bad_id_on_one_rank_is_raised_on_all_which_can_go_on(on_ranks, cut, ba
         ):
             with pytest.raises(IndexError, match=f"^{where}the id {bad} is out of range: .* 300 "):
                 call()
+        with pytest.raises(IndexError, match=f"^{where}(the )?id {bad} is"):
+            list(links)
         assert torch.equal(
             graph.ndata["feat"][:], made.store.read("node", None, "feat", made.old_nodes)
         )
@@ -71,6 +74,10 @@ def test_other_mistakes_of_one_rank(on_ranks, cut):
         graph = made.open()
         with pytest.raises(TypeError, match="must be int32 or int64"):
             graph.ndata["feat"][[0.5] if rank else [0]]
+        with pytest.raises(TypeError, match="must be int32 or int64"):
+            gd.in_subgraph(graph, [0.5] if rank else [0])
+        with pytest.raises(ValueError, match="must have one dimension"):
+            gd.in_subgraph(graph, [[0]] if rank else [0])
         with pytest.raises(ValueError, match=r"the shape \[1, 6\], but those rows have \[1, 5\]"):
             graph.ndata["feat"][[0]] = torch.zeros(1, 5 + rank)
         graph.edata["weight"][[0]] = -1  # which only the rank that holds it can notice
