@@ -12,4 +12,5 @@ exclude:
   - {platform: windows-x86_64, variant: cuda}
   - {platform: windows-x86_64, torch: [2.2, 2.3, 2.4, 2.5, 2.6, 2.7, 2.8, 2.9]}
 overrides:
-  - {platform: windows-x86_64, runs-on: ubuntu-24.04}
+  # NumPy 2 does not run under wine 8.
+  - {platform: windows-x86_64, runs-on: ubuntu-24.04, test-requires: [numpy<2]}

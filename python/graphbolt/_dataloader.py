@@ -16,6 +16,7 @@ from torch import Tensor
 
 from graphbolt import _loading, _ops
 from graphbolt._backends import to_backend
+from graphbolt._compiling import eager
 from graphbolt._minibatch import MiniBatch, map_leaves
 from graphbolt._parcel import Parcel
 from graphbolt._pipeline import Epoch, Pipeline
@@ -54,6 +55,7 @@ class DataLoader:
     def __len__(self) -> int:
         return len(self._pipeline)
 
+    @eager
     def __iter__(self) -> Iterator[MiniBatch]:
         return map(to_backend, self._batches(self._pipeline._next_epoch()))
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from graphbolt import _graph_checks, _ops
 from graphbolt._arrays import as_id_list, check_range
+from graphbolt._compiling import eager
 from graphbolt._csc import ORIGINAL_EDGE_ID
 from graphbolt._graph import FusedCSCSamplingGraph
 from graphbolt._minibatch import ByType
@@ -18,6 +19,7 @@ from graphbolt._schema import Schema, TypeName, by_type, ends, ranges
 Edges = Mapping[TypeName, "tuple[Tensor, Tensor]"]
 
 
+@eager
 def graph_from_edges(
     src: ByType,
     dst: ByType,

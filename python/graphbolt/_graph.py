@@ -10,10 +10,11 @@ from torch import Tensor
 
 from graphbolt import _graph_checks, _loading, _pinning
 from graphbolt._arrays import Array, as_id_list, as_tensor, check_range
+from graphbolt._compiling import eager
 from graphbolt._csc import Csc, Hop
 from graphbolt._minibatch import ByType, Device, SampledSubgraph
 from graphbolt._sampling import SamplingGraph
-from graphbolt._schema import Schema, TypeName, plain
+from graphbolt._schema import Schema, TypeName, untyped
 
 
 class FusedCSCSamplingGraph(SamplingGraph):
@@ -77,7 +78,9 @@ class FusedCSCSamplingGraph(SamplingGraph):
 
     @property
     def num_nodes(self) -> ByType:
-        return plain({name: len(nodes) for name, nodes in self._schema.nodes.items()})
+        if self._types is None:
+            return self.total_num_nodes
+        return {name: len(nodes) for name, nodes in self._types.nodes.items()}
 
     @property
     def num_edges(self) -> ByType:
@@ -95,11 +98,11 @@ class FusedCSCSamplingGraph(SamplingGraph):
 
     @property
     def node_type_to_id(self) -> dict[str, int] | None:
-        return _numbered(self._schema.nodes) or None
+        return _numbered(self._types.nodes) if self._types else None
 
     @property
     def edge_type_to_id(self) -> dict[str, int] | None:
-        return _numbered(self._schema.edges) if self._types else None
+        return _numbered(self._types.edges) if self._types else None
 
     def to(self, device: Device, non_blocking: bool = False) -> FusedCSCSamplingGraph:
         """This graph on a device, or a copy in page-locked host memory for "pinned"."""
@@ -128,7 +131,7 @@ class FusedCSCSamplingGraph(SamplingGraph):
 
     @property
     def _schema(self) -> Schema:
-        return self._types or Schema.untyped(self.total_num_nodes)
+        return self._types or untyped(self.total_num_nodes)
 
     def _edge_attribute_names(self) -> Collection[str]:
         return self.edge_attributes.keys()
@@ -147,6 +150,7 @@ def _numbered(names: Collection[TypeName]) -> dict[str, int]:
     return {name: number for number, name in enumerate(names) if name is not None}
 
 
+@eager
 def fused_csc_sampling_graph(
     csc_indptr: Array,
     indices: Array,

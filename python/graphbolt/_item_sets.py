@@ -92,7 +92,7 @@ class HeteroItemSet:
 
     def __getitem__(self, index: int | slice | Tensor) -> dict[Any, Any]:
         """By type, the items at these places when one type follows another."""
-        if isinstance(index, int):
+        if isinstance(index, (int, numbers.Integral)):
             place = range(len(self))[index]
             name, places = next(each for each in self._places.items() if place in each[1])
             return {name: self._sets[name][place - places.start]}

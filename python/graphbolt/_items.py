@@ -135,8 +135,14 @@ class ItemSampler(Pipeline):
         else:
             order = torch.arange(len(self._items), device="cpu")
         drawer = rank if self._agreed_batches is None else _ranks.current().rank
-        key = _random.derive(key, drawer)
-        return Epoch(self._items._take, order[rank::size], self._cuts(rank, size), key, stages)
+        keys = (_random.derive(each, drawer) for each in (key, self._others_key(key, stages)))
+        return Epoch(self._items._take, order[rank::size], self._cuts(rank, size), stages, *keys)
+
+    def _others_key(self, key: int, stages: tuple[Stage, ...]) -> int:
+        """Where graphbolt has no seed, `torch.manual_seed` still makes a transform repeatable."""
+        if self._seed is not None or _random.is_seeded() or not any(s.opaque for s in stages):
+            return key
+        return int(torch.randint(2**62, (), device="cpu"))
 
 
 class DistributedItemSampler(ItemSampler):

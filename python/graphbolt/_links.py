@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Mapping
+from typing import Collection, Mapping
 
 import torch
 from torch import Tensor
 
 from graphbolt import _ops
 from graphbolt._arrays import as_ids, require_tensors
+from graphbolt._compiling import eager
 from graphbolt._csc import indptr_of_kept
 from graphbolt._minibatch import ByType, CSCFormatBase, MiniBatch, SampledSubgraph
 from graphbolt._schema import Schema, TypeName, by_type, ends, plain, type_name
@@ -66,6 +67,7 @@ def add_negatives(batch: MiniBatch, schema: Schema, ratio: int, key: int) -> Non
     batch.seeds, batch.labels, batch.indexes = plain(seeds), plain(labels), plain(indexes)
 
 
+@eager
 def exclude_seed_edges(
     minibatch: MiniBatch,
     include_reverse_edges: bool = False,
@@ -80,15 +82,15 @@ def exclude_seed_edges(
     if minibatch.edge_features:
         raise ValueError("put exclude_seed_edges before the fetch_feature that reads edges")
     pairs = checked_pairs(minibatch.seeds, "seeds")
-    if include_reverse_edges:
-        pairs = _with_reverses(pairs, reverse_etypes_mapping)
     hops = minibatch.sampled_subgraphs
+    if include_reverse_edges:
+        pairs = _with_reverses(pairs, reverse_etypes_mapping, by_type(hops[0].sampled_csc))
     minibatch.sampled_subgraphs = [without_pairs(hop, plain(pairs)) for hop in hops]
     return minibatch
 
 
 def _with_reverses(
-    pairs: Mapping[TypeName, Tensor], mapping: Mapping[str, str] | None
+    pairs: Mapping[TypeName, Tensor], mapping: Mapping[str, str] | None, known: Collection[TypeName]
 ) -> dict[TypeName, Tensor]:
     if None not in pairs and mapping is None:
         raise ValueError(
@@ -99,6 +101,12 @@ def _with_reverses(
     both = dict(pairs)
     for edge_type, given in reverses.items():
         reverse = type_name(given)
+        # A misspelt name would leave the answers in the sample.
+        for name in (edge_type, reverse):
+            if name not in known:
+                raise ValueError(
+                    f"reverse_etypes_mapping has {name!r}, which is not among {list(known)}"
+                )
         if ends(reverse) != ends(edge_type)[::-1]:
             raise ValueError(f"{reverse!r} cannot be the reverse of {edge_type!r}")
         if edge_type in pairs:
@@ -107,6 +115,7 @@ def _with_reverses(
     return both
 
 
+@eager
 def without_pairs(subgraph: SampledSubgraph, edges: ByType) -> SampledSubgraph:
     require_tensors(subgraph.original_column_node_ids, "excluding edges")
     cscs, edge_ids = by_type(subgraph.sampled_csc), by_type(subgraph.original_edge_ids)

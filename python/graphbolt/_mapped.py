@@ -9,7 +9,7 @@ import mmap
 import os
 import sys
 from pathlib import Path
-from typing import Sequence, Union
+from typing import Any, Sequence, Union
 
 import torch
 from torch import Tensor
@@ -48,6 +48,12 @@ def map_memory(size: int) -> mmap.mmap:
     with contextlib.suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
     return memory
+
+
+def tensor_over(memory: Any, dtype: torch.dtype, shape: Sequence[int]) -> Tensor:
+    """A tensor that keeps `memory` alive. It is no view, which autograd would restrict."""
+    flat = torch.frombuffer(memory, dtype=dtype, count=math.prod(shape))
+    return flat.new_empty(0).set_(flat.untyped_storage(), 0, tuple(shape))  # type: ignore[call-overload,no-any-return]
 
 
 def view(data: mmap.mmap, offset: int, dtype: torch.dtype, shape: Sequence[int]) -> Tensor:

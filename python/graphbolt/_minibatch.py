@@ -44,9 +44,10 @@ def _cast(leaf: Any, dtype: torch.dtype | None) -> Any:
         return leaf
     if isinstance(leaf, Tensor):
         return leaf.to(dtype) if leaf.is_floating_point() else leaf
-    if type(leaf).__module__.startswith("torch_geometric."):  # whose `to` would cast ids too
+    library = type(leaf).__module__.partition(".")[0]
+    if library == "torch_geometric":  # whose `to` would cast ids too
         return copy.copy(leaf).apply(lambda each: _cast(each, dtype))
-    return leaf.to(dtype)
+    return leaf if library == "dgl" else leaf.to(dtype)  # DGL's takes only a device
 
 
 def move(value: Any, device: Device, non_blocking: bool = False) -> Any:
@@ -106,6 +107,17 @@ class SampledSubgraph(_Tensors):
         return without_pairs(self, edges)
 
 
+class _computed_unless_set:
+    """A property that gives way to an attribute of its name, such as one that a transform sets."""
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self._compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        return self if instance is None else self._compute(instance)
+
+
 @dataclass(eq=False)
 class MiniBatch(_Tensors):
     """One batch; each stage of a pipeline fills in its own fields."""
@@ -124,7 +136,7 @@ class MiniBatch(_Tensors):
         """DGL 2.1's name for `seeds`."""
         return self.seeds
 
-    @property
+    @_computed_unless_set
     def blocks(self) -> list[Any] | None:
         """A block of DGL for each hop, which needs DGL. They are made anew each time."""
         require_tensors(self.seeds, "blocks")

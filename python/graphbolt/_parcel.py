@@ -47,6 +47,8 @@ def _bytes_of(tensor: Tensor) -> Tensor:
 def _is_plain(value: Any) -> bool:
     if type(value) is not Tensor or not value.is_cpu or value.layout != torch.strided:
         return False
+    if value.is_shared():  # type: ignore[no-untyped-call]
+        return False  # torch sends that without a copy
     return not (value.requires_grad or value.is_quantized or value.is_nested or vars(value))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Callable, Iterator, Mapping, Protocol, Sequence, Union
 
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from graphbolt import _random, _stages
 from graphbolt._backends import to_backend
+from graphbolt._compiling import eager
 from graphbolt._csc import Hop
 from graphbolt._features import BasicFeatureStore
 from graphbolt._minibatch import Device, MiniBatch
@@ -29,23 +31,30 @@ class Epoch:
     take: Callable[[Tensor], MiniBatch]
     positions: Tensor  # of this rank's items, in order
     cuts: Sequence[int]  # where in `positions` each batch starts, and where the last ends
-    key: int
     stages: tuple[Stage, ...]
+    key: int
+    others_key: int  # for what a user's stage draws with other libraries
 
     def __len__(self) -> int:
         return len(self.cuts) - 1
 
+    @eager
     def batch(self, number: int, stop: int | None = None) -> Any:
         """A batch after the stages before `stop`."""
         batch = self.take(self.positions[self.cuts[number] : self.cuts[number + 1]])
         return self.advance(number, batch, 0, stop)
 
+    @eager
     def advance(self, number: int, batch: Any, start: int, stop: int | None = None) -> Any:
         for index in range(len(self.stages))[start:stop]:
             stage = self.stages[index]
             # Only stages of its own kind are counted, so that moving copy_to changes no sample.
             earlier = sum(type(each) is type(stage) for each in self.stages[:index])
-            batch = stage(batch, _random.derive(self.key, number, earlier))
+            with ExitStack() as seeded:
+                if stage.opaque:
+                    others_key = _random.derive(self.others_key, number, earlier)
+                    seeded.enter_context(_random.others_drawing_from(others_key))
+                batch = stage(batch, _random.derive(self.key, number, earlier))
         return batch
 
 
@@ -175,6 +184,7 @@ class Pipeline:
             self._source._keep_in_step()
         return Pipeline(self._source, (*self._stages, stage))
 
+    @eager
     def _next_epoch(self) -> Epoch:
         return self._source._start_epoch(self._stages)
 
@@ -187,6 +197,7 @@ def _checked_graph(graph: SamplingGraph) -> SamplingGraph:
     return graph
 
 
+@eager
 def _hops(
     graph: SamplingGraph,
     fanouts: Sequence[Fanout] | Tensor,

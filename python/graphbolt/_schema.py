@@ -83,11 +83,6 @@ class Schema:
                         f"which is not among {list(self.nodes)}"
                     )
 
-    @staticmethod
-    @lru_cache
-    def untyped(num_nodes: int) -> Schema:
-        return Schema({None: range(num_nodes)}, (None,))
-
     @property
     def is_typed(self) -> bool:
         return None not in self.nodes
@@ -112,3 +107,8 @@ class Schema:
                 raise ValueError(f"the graph has types, so give {name} by {kind} type: {known}")
             raise ValueError(f"the graph has no {kind} type {key!r} for {name}, only {known}")
         return values
+
+
+@lru_cache
+def untyped(num_nodes: int) -> Schema:
+    return Schema({None: range(num_nodes)}, (None,))

@@ -30,15 +30,14 @@ class SpareMemory:
         return SpareMemory, ()
 
     def empty(self, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
-        count = math.prod(shape)
-        size = count * dtype.itemsize
+        size = math.prod(shape) * dtype.itemsize
         if size < MIN_BYTES:
             return torch.empty(shape, dtype=dtype, device="cpu")
         block = self._take(size)
         # The tensor and all its views hold this loan, so it ends with the last of them.
         loan = memoryview(block)
         weakref.finalize(loan, _give_back, weakref.ref(self), block).atexit = False
-        return torch.frombuffer(loan, dtype=dtype, count=count).view(tuple(shape))
+        return _mapped.tensor_over(loan, dtype, shape)
 
     def _take(self, size: int) -> Any:
         try:

@@ -9,7 +9,7 @@ from typing import Any, Callable, ClassVar, Collection, Mapping, Sequence
 import torch
 
 from graphbolt import _links, _random, _ranks
-from graphbolt._arrays import as_tensor
+from graphbolt._arrays import as_tensor, is_array
 from graphbolt._csc import Hop
 from graphbolt._features import Feature, ask
 from graphbolt._minibatch import MiniBatch, SampledSubgraph, move
@@ -35,11 +35,15 @@ class Stage:
         return ()
 
     def reads(self) -> Collection[str]:
-        """The parts that its result depends on, which no later stage may give anew."""
+        """The parts that its result depends on, which no later stage may change."""
         return self.needs()
 
     def gives(self) -> Collection[str]:
         return ()
+
+    def changes(self) -> Collection[str]:
+        """The parts that it gives, or alters, so that what was made from them no longer fits."""
+        return self.gives()
 
     def device_after(self, device: torch.device) -> torch.device:
         """Where the batch is after it, if it was on `device`."""
@@ -72,7 +76,7 @@ def check_order(earlier: Sequence[Stage], stage: Stage) -> None:
         if twice := set(stage.gives()) & set(other.gives()):
             advice = "; give all hops to one, such as [10, 10]" if EDGES in twice else ""
             raise ValueError(f"{other.name} has already made the {min(twice)}{advice}")
-        if used := set(stage.gives()) & set(other.reads()):
+        if used := set(stage.changes()) & set(other.reads()):
             raise ValueError(f"put {stage.name} before {other.name}, which reads the {min(used)}")
     if lacking:
         raise ValueError(f"put sample_neighbor before {stage.name}, which needs {min(lacking)}")
@@ -136,6 +140,12 @@ class ExcludeSeedEdges(Stage):
 
     def needs(self) -> Collection[str]:
         return (SEEDS, EDGES)
+
+    def reads(self) -> Collection[str]:
+        return (SEEDS,)
+
+    def changes(self) -> Collection[str]:
+        return (EDGES,)
 
     def __call__(self, batch: MiniBatch, key: int) -> MiniBatch:
         return _links.exclude_seed_edges(
@@ -217,7 +227,8 @@ def _read(features: Features, ids: Any) -> dict[Any, torch.Tensor]:
             keys = '["feat"]' if None in ids_by_type else 'a dict by type, as {"user": ["feat"]}'
             raise ValueError(f"the feature keys for this batch must be {keys}")
         if of_type in ids_by_type:
-            rows[feature_key(of_type, name)] = as_tensor(feature.read(ids_by_type[of_type]), name)
+            read = feature.read(ids_by_type[of_type])
+            rows[feature_key(of_type, name)] = as_tensor(read, name) if is_array(read) else read
         elif _is_collective(feature):  # another rank's batch may have this type
             feature.read(torch.zeros(0, dtype=torch.int64))
     return rows

@@ -26,17 +26,25 @@ class PyGLayerData(NamedTuple):
 
 def to_pyg(subgraph: SampledSubgraph, x: Any) -> PyGLayerData:
     if not isinstance(subgraph.sampled_csc, dict):
-        seeds = subgraph.sampled_csc.indptr.size(0) - 1
-        return PyGLayerData((x, x[:seeds]), _edge_index(subgraph.sampled_csc), (x.size(0), seeds))
+        own = _rows_of_seeds(subgraph, x, subgraph.original_column_node_ids)
+        return PyGLayerData((x, own), _edge_index(subgraph.sampled_csc), (x.size(0), own.size(0)))
     x_of_seeds, edge_index, size = {}, {}, {}
     for edge_type, csc in subgraph.sampled_csc.items():
         source, _, destination = etype_str_to_tuple(edge_type)
         if source not in x or destination not in x:
             raise ValueError(f"x has the node types {list(x)}, but the sample has {edge_type!r}")
-        seeds = csc.indptr.size(0) - 1
-        x_of_seeds[destination] = x[destination][:seeds]
-        edge_index[edge_type], size[edge_type] = _edge_index(csc), (x[source].size(0), seeds)
+        seeds = subgraph.original_column_node_ids[destination]
+        x_of_seeds[destination] = _rows_of_seeds(subgraph, x[destination], seeds)
+        edge_index[edge_type], size[edge_type] = (
+            _edge_index(csc),
+            (x[source].size(0), seeds.size(0)),
+        )
     return PyGLayerData((x, x_of_seeds), edge_index, size)
+
+
+def _rows_of_seeds(subgraph: SampledSubgraph, x: Tensor, seeds: Tensor) -> Tensor:
+    """A pipeline puts the seeds first. Otherwise `x` has a row for each of the graph's nodes."""
+    return x[seeds] if subgraph.original_row_node_ids is None else x[: seeds.size(0)]
 
 
 def _edge_index(csc: CSCFormatBase) -> Tensor:
@@ -96,6 +104,8 @@ def _distinct(edge_indices: Sequence[Tensor]) -> Tensor:
 
 def blocks(subgraphs: Sequence[SampledSubgraph]) -> list[Any]:
     dgl = _optional("dgl", "MiniBatch.blocks", "dgl")
+    if any(subgraph.original_row_node_ids is None for subgraph in subgraphs):
+        raise ValueError("blocks are made from the hops of a pipeline's sample_neighbor")
     return [_block(dgl, subgraph) for subgraph in subgraphs]
 
 

@@ -13,6 +13,7 @@ from tests.support.servers import serve_folder
 pytestmark = pytest.mark.slow
 
 SAMPLES = Path(__file__).with_name("samples.py")
+NUMPY_FOR_WINE = "numpy<2"
 CELL = "torch-2.16/cpu"
 CHOICE = ["--matrix", REPO / "matrix.yaml", "--platform=windows-x86_64", f"--only={CELL}"]
 WORKERS = """\
@@ -40,7 +41,7 @@ def released(tmp_path_factory):
 
 def test_pip_installs_it_and_it_gives_linuxs_samples(released, windows_python, environment):
     folder, index = released
-    windows_python.install(f"torch=={NEW_TORCH}", *GRAPHBOLT_NEEDS)
+    windows_python.install(f"torch=={NEW_TORCH}", *GRAPHBOLT_NEEDS, NUMPY_FOR_WINE)
     windows_python.run("-m", "pip", "install", "--no-cache-dir", "-i", index, "graphbolt")
 
     samples = json.loads(windows_python.run(SAMPLES).stdout)
@@ -69,9 +70,10 @@ def test_a_script_and_the_default_test_run_under_wine_too(released, tmp_path):
     (tmp_path / "test_it.py").write_text("def test_it():\n    import nt, graphbolt\n")
     cell = {"project": str(REPO / "python"), "sdk": True, "platforms": "windows-x86_64"}
     command = ["test", "--platform=windows-x86_64", f"--out={folder / 'dist'}"]
-    set_matrix(tmp_path, **cell)
+    set_matrix(tmp_path, test_requires=NUMPY_FOR_WINE, **cell)
     assert "loads none" not in wheelyard(*command, cwd=tmp_path).stderr
-    set_matrix(tmp_path, test_requires="pytest", test=f"cp {tmp_path}/test_it.py .; pytest", **cell)
+    requires = ["pytest", NUMPY_FOR_WINE]
+    set_matrix(tmp_path, test_requires=requires, test=f"cp {tmp_path}/test_it.py .; pytest", **cell)
     assert "1 passed" in wheelyard(*command, cwd=tmp_path).stdout
 
 

@@ -8,6 +8,7 @@ import re
 import shutil
 import tempfile
 import urllib.error
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
@@ -30,6 +31,8 @@ def install(name: str, root: Path) -> None:
     url = f"{(os.environ.get(VARIABLE) or DEFAULT_URL).strip().rstrip('/')}/{name}.zip"
     if not url.lower().startswith(("https://", "http://", "file://")):
         raise ValueError(f"{VARIABLE} must start with https://, http:// or file://")
+    if "@" in urllib.parse.urlsplit(url).netloc:  # messages show the URL
+        raise ValueError(f"{VARIABLE} cannot hold a password; unpack the dataset as {root / name}")
     root.mkdir(parents=True, exist_ok=True)
     with lock.turn(root / f".{name}.lock") as alone:
         if (root / name).exists():

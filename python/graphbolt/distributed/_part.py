@@ -12,7 +12,7 @@ from graphbolt import _graph_checks
 from graphbolt._csc import Csc, Hop
 from graphbolt._features import Key
 from graphbolt._minibatch import ByType
-from graphbolt._schema import Schema, TypeName, ends, plain
+from graphbolt._schema import Schema, TypeName, ends, plain, untyped
 from graphbolt.distributed._book import GraphPartitionBook
 
 
@@ -25,7 +25,7 @@ class Columns(NamedTuple):
 
 
 def columns_of(indptr: Tensor, indices: Tensor, nodes: Tensor) -> Columns:
-    schema = Schema.untyped(len(indptr) - 1)
+    schema = untyped(len(indptr) - 1)
     hop = Csc(indptr, indices, None, {}, schema, schema.nodes).sample({None: nodes}, Hop((-1,)), 0)
     return Columns(hop.sampled_csc.indptr, hop.sampled_csc.indices, hop.original_edge_ids)
 

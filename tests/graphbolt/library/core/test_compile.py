@@ -32,10 +32,22 @@ def test_every_op_gives_the_eager_result(skewed, contents):
         compiled(function)(torch.tensor([8999]))
 
 
+def test_a_whole_loop_gives_the_eager_result(contents):
+    def function(pairs):
+        graph = gb.graph_from_edges(pairs[:, 0], pairs[:, 1])
+        pipe = gb.ItemSampler(gb.ItemSet(pairs), 3, seed=0).sample_neighbor(graph, [2])
+        return [
+            batch.sampled_subgraphs[0].exclude_edges(pairs[:1]) for batch in gb.DataLoader(pipe)
+        ]
+
+    pairs = torch.randint(3, (6, 2))
+    assert contents(compiled(function)(pairs)) == contents(function(pairs))
+
+
 def test_what_a_model_calls_compiles_as_one_graph(skewed, contents):
     def model(hop, x):
         (sources, _), edge_index, _ = hop.to_pyg(x)
-        return [gb.index_select(sources, edge_index[0]), edge_index]
+        return [gb.index_select(sources, edge_index[0]), edge_index % skewed.num_nodes]
 
     whole = compiled(model, fullgraph=True, dynamic=True)
     for batch in gb.ItemSampler(gb.ItemSet(7), 4).sample_neighbor(skewed, [3]):

@@ -86,3 +86,9 @@ def test_a_sample_carries_its_own_edges_attributes(ids):
     graph = gb.graph_from_edges(ids([0, 1, 2]), ids([2, 1, 0]), edge_attributes={"w": weights})
     hop = graph.sample_neighbors(ids([0, 2]), 1, edge_attributes=["w"])
     assert hop.edge_attributes["w"].tolist() == weights[hop.original_edge_ids].tolist() == [30, 10]
+
+
+def test_to_pyg_of_a_hop_in_the_graphs_own_ids(ids):
+    hop = gb.graph_from_edges(ids([0, 1]), ids([2, 0])).in_subgraph(ids([2, 0]))
+    (_, of_seeds), edge_index, size = hop.to_pyg(ids([10, 11, 12]))
+    assert (of_seeds.tolist(), edge_index.tolist(), size) == ([12, 10], [[0, 1], [0, 1]], (3, 2))

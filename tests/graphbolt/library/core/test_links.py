@@ -61,6 +61,20 @@ def test_typed_links(shop, pairs_of):
 
 
 @pytest.mark.parametrize(
+    ("mapping", "message"),
+    [
+        (None, "needs a reverse_etypes_mapping"),
+        ({"user:buy:item": SOLD}, "'user:buy:item', which is not among"),
+        ({BUYS: "user:views:item"}, "cannot be the reverse"),
+    ],
+)
+def test_a_mapping_that_would_leave_the_answers_in(shop, mapping, message):
+    pipe = gb.ItemSampler(gb.HeteroItemSet({BUYS: gb.ItemSet(torch.tensor([[0, 0]]))}), 1)
+    with pytest.raises(ValueError, match=message):
+        list(pipe.sample_neighbor(shop, [1]).exclude_seed_edges(True, mapping))
+
+
+@pytest.mark.parametrize(
     ("seeds", "stages", "message"),
     [
         ([0], lambda pipe, graph: pipe.sample_uniform_negative(graph, 1), "must be pairs"),

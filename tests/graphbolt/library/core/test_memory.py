@@ -34,6 +34,16 @@ def test_rows_reuse_memory_only_once_nothing_reads_it(table):
     assert torch.equal(fewer, table[ids[:3000]])
 
 
+def test_reused_rows_are_a_tensor_like_any_other(table):
+    with torch.no_grad():
+        rows = gb.TorchBasedFeature(table).read(torch.arange(ROWS))
+    shift = torch.zeros(1, requires_grad=True)
+    rows += shift
+    rows.sum().backward()
+    assert shift.grad == table.numel()
+    assert not rows.detach_().requires_grad
+
+
 def test_a_forked_process_does_not_write_into_its_parents_rows(table):
     feature, ids = gb.TorchBasedFeature(table), torch.arange(ROWS)
     rows = feature.read(ids)
@@ -57,7 +67,6 @@ def cuda_runtime(monkeypatch):
     runtime = MagicMock()
     runtime.cudaHostRegister.return_value = 0
     monkeypatch.setattr(torch.cuda, "cudart", lambda: runtime)
-    monkeypatch.setattr(torch.cuda, "check_error", runtime.check_error)
     monkeypatch.setattr(_loading, "require_cuda", lambda feature: None)
     return runtime
 
@@ -68,13 +77,24 @@ def test_memory_is_pinned_in_place_until_it_is_freed(cuda_runtime):
     feature = gb.TorchBasedFeature(table).pin_memory_()
     assert feature.read().data_ptr() == address
     del feature
-    assert cuda_runtime.mock_calls == [call.cudaHostRegister(address, size, 1), call.check_error(0)]
+    assert cuda_runtime.mock_calls == [call.cudaHostRegister(address, size, 1)]
     del table
     cuda_runtime.cudaHostUnregister.assert_called_once_with(address)
 
 
+def test_memory_that_cuda_refuses_is_copied(table, cuda_runtime):
+    cuda_runtime.cudaHostRegister.side_effect = [1, 0]
+    rows = gb.TorchBasedFeature(table).pin_memory_().read()
+    assert torch.equal(rows, table)
+    address = rows.data_ptr()
+    del rows
+    cuda_runtime.cudaHostUnregister.assert_called_once_with(address)
+    assert address != table.data_ptr()
+
+
 def test_a_pinned_copy_leaves_the_original(table, cuda_runtime):
     rows = gb.TorchBasedFeature(table).to("pinned").read()
+    assert torch.equal(rows, table)
     assert rows.data_ptr() != table.data_ptr()
     cuda_runtime.cudaHostRegister.assert_called_once_with(rows.data_ptr(), table.nbytes, 1)
     del rows  # while the stand-in is there to unpin it

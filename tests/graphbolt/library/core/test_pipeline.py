@@ -4,6 +4,7 @@ import threading
 import traceback
 import warnings
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import MagicMock
 
 import numpy
@@ -11,7 +12,7 @@ import pytest
 import torch
 
 import graphbolt as gb
-from graphbolt import _dataloader, _items, _loading, _stages
+from graphbolt import _dataloader, _items, _loading, _random, _stages
 
 
 def store_for(graph):
@@ -175,6 +176,38 @@ def test_other_draws_in_a_transform_follow_from_the_batch_too():
     assert draw_after(lambda: draws(0)) == draw_after(lambda: None)
 
 
+def test_torchs_seed_governs_a_transform_where_graphbolt_has_none(monkeypatch):
+    def draws(seed, workers):
+        torch.manual_seed(seed)
+        pipe = gb.ItemSampler(gb.ItemSet(2), 1).transform(lambda _: int(torch.randint(2**40, ())))
+        return [*gb.DataLoader(pipe, workers), *pipe]
+
+    monkeypatch.setattr(_random, "_seeded", False)
+    assert draws(1, 0) == draws(1, 1) != draws(2, 0)
+    assert len(set(draws(1, 0))) == 4
+
+
+def test_a_transform_in_the_background_leaves_torchs_generator_alone():
+    pipe = gb.ItemSampler(gb.ItemSet(1), 1).transform(lambda _: torch.get_rng_state())
+    with ThreadPoolExecutor(1) as thread:
+        (state,) = thread.submit(list, pipe).result()
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_transform_may_set_its_own_blocks():
+    (batch,) = gb.ItemSampler(gb.ItemSet(1), 1)
+    assert batch.blocks is None
+    batch.blocks = ["mine"]
+    assert batch.to("cpu").blocks == ["mine"]
+
+
+def test_a_shared_tensor_stays_shared():
+    table = torch.zeros(3).share_memory_()
+    (batch,) = gb.DataLoader(gb.ItemSampler(gb.ItemSet(1), 1).transform(lambda _: table), 1)
+    table += 1
+    assert batch.tolist() == [1, 1, 1]
+
+
 def test_batches_from_a_worker_hold_no_open_files(skewed, contents):
     def pipe():
         return gb.ItemSampler(gb.ItemSet(200), 1, seed=0).sample_neighbor(skewed, [2, 2])
@@ -300,6 +333,14 @@ def test_dgls_hints_for_speed_change_nothing(skewed, contents):
         (
             lambda pipe, g: pipe.sample_neighbor(g, [4]).sample_uniform_negative(g, 1),
             "negative before",
+        ),
+        (
+            lambda pipe, g: (
+                pipe.sample_neighbor(g, [1])
+                .fetch_feature(store_for(g), None, ["id"])
+                .exclude_seed_edges()
+            ),
+            "exclude_seed_edges before fetch_feature",
         ),
         (lambda pipe, graph: pipe.sample_uniform_negative(graph, 0), "1 or more"),
         (lambda pipe, g: pipe.sample_layer_neighbor(g, [1], batch_dependency=4), "dependency=1"),

@@ -95,6 +95,13 @@ def test_an_unknown_name_says_what_to_do(server, root):
     assert (server.asked, left_beside(root)) == (["/sets/cora.zip"], [])
 
 
+def test_a_password_is_refused_and_not_shown(root, monkeypatch):
+    monkeypatch.setenv("GRAPHBOLT_DATASETS_URL", "http://me:secret@127.0.0.1:9/sets")
+    with pytest.raises(ValueError, match="cannot hold a password") as caught:
+        gb.BuiltinDataset("cora", root)
+    assert "secret" not in str(caught.value)
+
+
 @pytest.mark.parametrize(
     ("tells_length", "message"), [(True, "cut off after 500 of"), (False, "not a sound zip")]
 )
