@@ -190,7 +190,7 @@ def _initial_rows(
     if init_func is None:
         return torch.zeros(shape, dtype=dtype, device="cpu")
     # Ranks are often seeded alike, and would then all draw the same rows.
-    with _random.drawing_from(_random.derive(int(torch.randint(2**62, ())), rank)):
+    with _random.others_drawing_from(_random.derive(int(torch.randint(2**62, ())), rank)):
         rows = as_tensor(init_func(shape, dtype), "the result of init_func")
     if rows.shape != shape:
         raise ValueError(f"init_func gave the shape {list(rows.shape)}, not {list(shape)}")
