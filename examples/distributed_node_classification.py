@@ -75,6 +75,7 @@ def train_on_this_rank(args):
     right, count = (over_ranks(each, operations.SUM, device) for each in (right, len(items)))
     if graph.rank() == 0:
         print(f"test accuracy {right / count:.3f}")
+    graph.barrier()  # torch 2.2 can hang if a group is destroyed straight after its last call
     torch.distributed.destroy_process_group()
 
 

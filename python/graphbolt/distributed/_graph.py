@@ -146,8 +146,10 @@ class DistGraph(SamplingGraph):
         """The sources and the destinations of these edges."""
         edge_type, policy = self._book._edge_type(etype), self._book._of_edges(etype)
         lookup = Lookup(f"finds {policy._noun} of {self._label}", policy._owners, policy._noun)
-        pairs = lookup.answers(lambda local: self._ends_of(local, edge_type), edges).to(self.idtype)
-        return pairs[..., 0].contiguous(), pairs[..., 1].contiguous()
+        pairs = lookup.answers(lambda local, _: self._ends_of(local, edge_type), edges)
+        return pairs[..., 0].to(self.idtype).contiguous(), pairs[..., 1].to(
+            self.idtype
+        ).contiguous()
 
     def _ends_of(self, local: Tensor, edge_type: TypeName) -> Tensor:
         part, schema, places = self.local_partition, self._schema, local

@@ -95,27 +95,40 @@ class Route:
         return cls(route.requests, _ops.gather(route.places, numbers))
 
 
+# Gives the rows for numbers among a rank's own ids, in the spare memory if it likes.
+Answer = Callable[[Tensor, SpareMemory], Tensor]
+
+
 class Lookup:
     """Gives a row for any id, by asking the rank that holds it. All ranks call it together."""
 
     def __init__(self, call: str, owners: Owners, noun: str) -> None:
         self._call, self._owners, self._noun = call, owners, noun
-        self._received, self._gathered = SpareMemory(), SpareMemory()
+        self._sent, self._received, self._results = SpareMemory(), SpareMemory(), SpareMemory()
 
     def rows(self, held: Tensor, index: Any) -> Tensor:
         """`held` are this rank's rows."""
-        return self.answers(lambda local: _ops.gather(held, local, spare=self._gathered), index)
+        return self.answers(lambda local, spare: _ops.gather(held, local, spare=spare), index)
 
-    def answers(self, answer: Callable[[Tensor], Tensor], index: Any) -> Tensor:
-        """`answer` gives the rows for numbers among this rank's own ids."""
+    def answers(self, answer: Answer, index: Any) -> Tensor:
         ranks = _ranks.current()
+        held = self._owners.held_by(ranks.rank)
         with ranks.telling_others():
             ids = self._owners.ids_at(index)
-            route = Route.of_distinct(ids, self._owners, self._noun)
+            flat = ids.to("cpu", torch.int64).flatten()
+            remote = torch.nonzero((flat < held.start) | (flat >= held.stop)).flatten()
+            route = Route.of_distinct(_ops.gather(flat, remote), self._owners, self._noun)
+        rows = _ops.gather(self._from_owners(answer, route), route.places, spare=self._sent)
+        if len(remote) < len(flat):
+            # Most ids are the rank's own, so their rows are copied just once. Its first row holds
+            # the others' places.
+            local = (flat - held.start).index_fill_(0, remote, 0)
+            rows = answer(local, self._results).index_copy_(0, remote, rows)
+        return rows.view((*ids.shape, *rows.shape[1:])).to(ids.device)
+
+    def _from_owners(self, answer: Answer, route: Route) -> Tensor:
+        ranks = _ranks.current()
         (asked,) = ranks.exchange(self._call, route.requests)
         with ranks.telling_others():
-            answered = Shares(answer(asked.rows), asked.counts)
-        (got,) = ranks.exchange(self._call, answered, spare=self._received)
-        del answered  # its memory serves for the result
-        rows = _ops.gather(got.rows, route.places, spare=self._gathered)
-        return rows.view((*ids.shape, *rows.shape[1:])).to(ids.device)
+            answered = Shares(answer(asked.rows, self._sent), asked.counts)
+        return ranks.exchange(self._call, answered, spare=self._received)[0].rows

@@ -62,8 +62,12 @@ class Training:
 def test_ten_steps_equal_those_of_torchs_optimizer(on_ranks, cut, rule, size):
     made = cut("plain", size)
     # Both rules are blind to the gradient's scale, and so to a wrong mean, unless eps is large.
-    for options in ({}, {"eps": 0.5}):
-        results = on_ranks(size, lambda _, o=options: Training(made, rule, **o).train(range(10)))
+    settings = ({}, {"eps": 0.5})
+
+    def job(rank):
+        return [Training(made, rule, **options).train(range(10)) for options in settings]
+
+    for options, *results in zip(settings, *on_ranks(size, job), strict=True):
         theirs = alone(rule, [(step, size) for step in range(10)], **options)
         assert (theirs - START).abs().max() > 0.1
         for ours in results:

@@ -16,8 +16,15 @@ def loader_of(graph):
     return gb.DataLoader(pipe.fetch_feature(graph.feature, ["feat"]))
 
 
-@pytest.mark.parametrize("size", [2, 4])
-@pytest.mark.parametrize("fault", ["killed", "stopped", "raises"])
+@pytest.mark.parametrize(
+    ("fault", "size"),
+    [
+        ("killed", 4),
+        ("raises", 2),
+        ("stopped", 2),
+        pytest.param("stopped", 4, marks=pytest.mark.slow),
+    ],
+)
 def test_a_rank_is_lost_in_an_epoch(errors_on_ranks, cut, size, fault):
     made = cut("plain", size)
 

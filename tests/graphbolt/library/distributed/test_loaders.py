@@ -189,6 +189,20 @@ def test_links_with_negatives(on_ranks, cut, kind, etype):
     assert on_ranks(2, job) == [(40, {0, 1}), (0, set())]
 
 
+def test_a_cached_feature_still_reads_with_the_other_ranks(on_ranks, cut):
+    made = cut("plain", 2)
+
+    def job(rank):
+        cached = gb.gpu_cached_feature(made.open().ndata["feat"], 1000)
+        store = gb.BasicFeatureStore({("node", None, "feat"): cached})
+        batches = list(gb.ItemSampler(gb.ItemSet(SHARES[rank]), 32).fetch_feature(store, ["feat"]))
+        rows = torch.cat([batch.node_features["feat"] for batch in batches]).cpu()
+        same(rows, made.store.read("node", None, "feat", made.old_nodes[SHARES[rank]]))
+        return len(batches)
+
+    assert on_ranks(2, job) == [2, 2]
+
+
 def test_workers_sample_only_a_graph_that_is_whole(on_ranks, cut):
     made = cut("plain", 2)
 
@@ -197,13 +211,13 @@ def test_workers_sample_only_a_graph_that_is_whole(on_ranks, cut):
         items = gb.ItemSampler(gb.ItemSet(SHARES[rank]), 32, split_by_rank=False)
         with pytest.raises(ValueError, match=r"workers cannot sample a DistGraph.*num_workers=0"):
             list(gb.DataLoader(items.sample_neighbor(graph, [2]), num_workers=1))
-        reading = items.transform(lambda batch: graph.ndata["feat"][batch.seeds])
-        with pytest.raises(RuntimeError, match="a worker process cannot reach the other ranks"):
-            list(gb.DataLoader(reading, num_workers=1))
         pipe = items.sample_neighbor(made.graph, [2]).fetch_feature(graph.feature, ["feat"])
         batches = list(gb.DataLoader(pipe, num_workers=1))
         for batch in batches:
             same(batch.node_features["feat"], graph.ndata["feat"][batch.input_nodes])
+        reading = items.transform(lambda batch: graph.ndata["feat"][batch.seeds])
+        with pytest.raises(RuntimeError, match="a worker process cannot reach the other ranks"):
+            list(gb.DataLoader(reading, num_workers=1))
         return len(batches)
 
     assert on_ranks(2, job) == [2, 2]
