@@ -15,7 +15,7 @@ from graphbolt._graph_file import load_graph, save_graph
 
 FOLDER = ".graphbolt"
 # Raise this when the same sources come to give another graph.
-REVISION = 1
+REVISION = 2
 # So much of each end of a source is hashed, for changes that leave its size and time alone.
 HASHED_BYTES = 1 << 20
 

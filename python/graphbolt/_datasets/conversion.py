@@ -31,6 +31,13 @@ def convert(lists: EdgeLists, narrow_ids: bool) -> FusedCSCSamplingGraph:
         return graph_from_edges(*edges, edge_attributes=of_edges, node_attributes=of_nodes)
 
 
+def warn_of_guesses(lists: EdgeLists) -> None:
+    """For every load, since most loads convert nothing."""
+    for edge_type, file in lists.edges.items():
+        if file.format == "csv":
+            edge_text.warn_if_numbered(file.path, ends(edge_type))
+
+
 def _read_edges(lists: EdgeLists, edge_type: TypeName) -> list[Tensor]:
     file, node_types = lists.edges[edge_type], ends(edge_type)
     counts = [lists.nodes[name] for name in node_types]

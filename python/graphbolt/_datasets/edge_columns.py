@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import dataclasses
 import itertools
 import re
-from typing import Sequence
+from typing import Iterator, Sequence
 
+from graphbolt._datasets import column_names
 from graphbolt._schema import TypeName
 
 MAX_COLUMNS = 1000
@@ -15,13 +17,9 @@ COMMENT_MARKS = "#%/"
 # A spreadsheet writes #N/A or #REF! where it has no value.
 COMMENT = re.compile(r"\s*(?:#(?!N/A\b|[A-Z/0]+[!?](?:[,;|\t]|$)|#+[,;|\t]\s*\d)|%|//)")
 NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-# Words in the names of columns.
-SOURCE = {"src", "source", "from", "head", "origin", "subject", "u", "row"}
-DESTINATION = {"dst", "dest", "destination", "target", "tgt", "to", "tail", "object", "v", "col"}
-FILLER = {"node", "nodes", "vertex", "id", "ids", "idx", "index"}
-NOT_NODES = {"weight", "w", "rating", "score", "value", "count", "time", "timestamp", "ts", "date"}
-NOT_NODES |= {"year", "label", "type", "etype", "relation", "rel", "edge", "eid", "unnamed"}
+AFTER_ROW_NAME = re.compile(r'"[^"]*"[,;|\s]+[^",;|\s]')
 ADVICE = "name the columns in a first line, such as src,dst,weight"
+TRANSPOSE = "give each edge its own line, so transpose an edge_index before you save it"
 
 
 class LineError(ValueError):
@@ -67,6 +65,11 @@ def has_data(line: str) -> bool:
 def find(lines: list[tuple[int, str]], node_types: Sequence[TypeName]) -> Layout | None:
     """The layout of a file that starts with these numbered lines; None if they have no edge."""
     data = [each for each in lines if has_data(each[1])]
+    comments = list(itertools.takewhile(lambda each: not has_data(each[1]), lines))
+    for number, line in comments:
+        if line.lstrip("% ").lower().startswith("matrixmarket"):
+            advice = "read it with scipy.io.mmread, and save its row and col"
+            raise LineError(number, f"this is a MatrixMarket file, not an edge list; {advice}")
     if not data:
         return None
     number, line = data[0]
@@ -74,24 +77,16 @@ def find(lines: list[tuple[int, str]], node_types: Sequence[TypeName]) -> Layout
     separator = found.group() if found else None
     rows = [_fields(*each, separator) for each in data]
     if _is_header(rows[0]):
-        if len(rows) == 1:
-            return None
-        names, rows, first_line = rows[0], rows[1:], number + 1
-        # R leaves out the name of its row numbers.
-        if len(names) > 1 and len(names) + 1 == len(rows[0]) and _are_numbered(rows, 1):
-            names = ["", *names]
-        if len(names) < 2:
-            raise LineError(number, f"{line[:40]!r} is no edge or header; put a # before a title")
-    else:
-        above = [text for at, text in lines if at < number and text.strip()]
-        names, first_line = _names_in_comment(above[-1] if above else "", len(rows[0])), number
-    width = len(names or rows[0])
-    if width < 2:
+        return _with_header(data, rows, separator, node_types) if len(rows) > 1 else None
+    if len(rows[0]) < 2:
         raise LineError(number, f"{line[:40]!r} is not two ids with a comma, tab or space between")
-    ends = _by_name(names, node_types) if names else None
-    if ends or width == 2:
-        return Layout(separator, width, ends or (0, 1), first_line)
-    return _by_values(rows, Layout(separator, width, (0, 1), first_line), number)
+    if separator == "," and not comments and _are_numbered(rows):
+        return Layout(separator, 3, (1, 2), number, numbered=True)
+    ends = _named_in_comments(comments, len(rows[0]), node_types)
+    if ends is None:
+        _check_first_two(rows, number)
+        ends = (1, 0) if _comments_reverse(comments, len(rows[0]), node_types) else (0, 1)
+    return Layout(separator, len(rows[0]), ends, number)
 
 
 def _fields(number: int, line: str, separator: str | None) -> list[str]:
@@ -100,7 +95,7 @@ def _fields(number: int, line: str, separator: str | None) -> list[str]:
     except ValueError as error:
         raise LineError(number, str(error)) from None
     if len(fields) > MAX_COLUMNS:
-        raise LineError(number, f"it has over {MAX_COLUMNS} columns; give each edge its own line")
+        raise LineError(number, f"it has over {MAX_COLUMNS} columns; {TRANSPOSE}")
     return fields[: filled(fields)]
 
 
@@ -112,54 +107,86 @@ def _is_header(fields: list[str]) -> bool:
     return bool(words) and all(re.match(r"\W*[^\W\d]", each) for each in words)
 
 
-def _names_in_comment(comment: str, width: int) -> list[str]:
-    """The header in a comment, as SNAP and `numpy.savetxt` write it, if it names both ends."""
-    names = re.split(r"[,;|\s]+", comment.strip("#%/ \t"))
-    return names if len(names) == width and _by_words(names, SOURCE, DESTINATION) else []
+def _with_header(
+    data: list[tuple[int, str]],
+    rows: list[list[str]],
+    separator: str | None,
+    node_types: Sequence[TypeName],
+) -> Layout:
+    (number, line), (names, *rows) = data[0], rows
+    if len(names) < 2:
+        raise LineError(number, f"{line[:40]!r} is no edge or header; put a # before a title")
+    # R quotes the names of its rows, and gives their column no name.
+    if len(names) + 1 == len(rows[0]) and all(AFTER_ROW_NAME.match(text) for _, text in data[1:]):
+        names = ["", *names]
+    ends = column_names.both_ends(names, node_types)
+    if ends is None:
+        left = column_names.may_be_nodes(names) if len(names) > 2 else [0, 1]
+        if len(left) != 2:
+            if left[:2] != [0, 1]:
+                raise LineError(number, f"it does not say which two columns are ids; {ADVICE}")
+            _check_first_two(rows, number)
+        first, second = left[:2]
+        with _in_doubt_at(number):
+            reverse = column_names.are_reversed(names[first], names[second], node_types)
+        ends = (second, first) if reverse else (first, second)
+    return Layout(separator, len(names), ends, number + 1)
 
 
-def _words(name: str) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return set(re.findall(r"[^\W_]+", spaced.lower())) - FILLER
+def _named_in_comments(
+    comments: list[tuple[int, str]], width: int, node_types: Sequence[TypeName]
+) -> tuple[int, int] | None:
+    """The ends that a header in a comment names, as SNAP and `numpy.savetxt` write it."""
+    found = None
+    for number, comment in comments:
+        names = column_names.in_comment(comment, width)
+        ends = column_names.both_ends(names, node_types) if len(names) == width else None
+        if not ends or column_names.may_be_prose(comment, names, ends):
+            continue
+        if found not in (None, ends):
+            raise LineError(number, f"an earlier comment names the columns otherwise; {ADVICE}")
+        found = ends
+    return found
 
 
-def _by_words(names: list[str], source: set[str], destination: set[str]) -> tuple[int, int] | None:
-    words = [_words(name) - {"edge"} for name in names]
-    src, dst = (
-        [at for at, each in enumerate(words) if each and each <= known]
-        for known in (source, destination)
-    )
-    return (src[0], dst[0]) if len(src) == len(dst) == 1 and src != dst else None
+def _comments_reverse(
+    comments: list[tuple[int, str]], width: int, node_types: Sequence[TypeName]
+) -> bool:
+    """Whether a comment puts the destination first. Of a long one, only the start counts."""
+    reverse = False
+    for number, comment in comments:
+        names = column_names.in_comment(comment, width)
+        start = names if len(names) <= width + 1 else names[:2]
+        with _in_doubt_at(number):
+            if len(names) == width:
+                reverse |= column_names.are_reversed(names[0], names[1], node_types)
+            elif column_names.hint_at_reversal(start, node_types):
+                raise ValueError(f"{comment[:40]!r} may put the destination first")
+    return reverse
 
 
-def _by_name(names: list[str], node_types: Sequence[TypeName]) -> tuple[int, int] | None:
-    source, destination = (_words(each or "") for each in node_types)
-    named = _by_words(names, source, destination) or _by_words(names, SOURCE, DESTINATION)
-    if named:
-        return named
-    others = [at for at, name in enumerate(names) if not _words(name) & NOT_NODES]
-    if len(others) == 3 and not names[others[0]]:
-        others.pop(0)
-    if len(others) != 2 or not names[others[0]]:
-        return None
-    first, second = others
-    reverse = _words(names[first]) & DESTINATION and _words(names[second]) & SOURCE
-    return (second, first) if reverse else (first, second)
+@contextlib.contextmanager
+def _in_doubt_at(number: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise LineError(number, f"{error}; {ADVICE}") from None
 
 
-def _by_values(rows: list[list[str]], first_two: Layout, number: int) -> Layout:
-    """The layout of three or more columns that no name explains."""
+def _check_first_two(rows: list[list[str]], number: int) -> None:
+    """Refuse to take the first two columns for the edge if a later one could be ids."""
     later = list(itertools.zip_longest(*rows, fillvalue=""))[2:]
-    could_be_ids = [_are_mostly_whole(column) for column in later]
-    if not any(could_be_ids):
-        return first_two
-    if len(rows) > 1 and _are_numbered(rows, 0) and not any(could_be_ids[1:]):
-        return dataclasses.replace(first_two, ends=(1, 2), numbered=True)
-    raise LineError(number, f"more than two of its columns could be ids; {ADVICE}")
+    if len(rows[0]) > 2 and any(map(_are_mostly_whole, later)):
+        advice = f"{ADVICE}, or {TRANSPOSE}" if len(rows) == 2 else ADVICE
+        raise LineError(number, f"more than two of its columns could be ids; {advice}")
 
 
-def _are_numbered(rows: list[list[str]], first: int) -> bool:
-    return all(row[:1] == [str(at)] for at, row in enumerate(rows, first))
+def _are_numbered(rows: list[list[str]]) -> bool:
+    """Whether these are a row number and two integers. Two such rows may be an edge_index."""
+    return len(rows) > 2 and all(
+        len(row) == 3 and row[0] == str(at) and all(map(str.isdecimal, row))
+        for at, row in enumerate(rows)
+    )
 
 
 def _are_mostly_whole(column: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from typing import IO, Any, Iterator, Sequence
 import numpy as np
 
 from graphbolt._datasets import edge_columns, node_ids
-from graphbolt._datasets.edge_columns import ADVICE, NUMBER, Layout, LineError
+from graphbolt._datasets.edge_columns import ADVICE, NUMBER, TRANSPOSE, Layout, LineError
 from graphbolt._schema import TypeName
 
 BLOCK = 1 << 18  # characters; also the limit of a line
@@ -36,19 +36,25 @@ def read(path: Path, counts: Sequence[int], node_types: Sequence[TypeName]) -> l
             layout, blocks = _layout(_blocks(file), node_types)
             if layout is None:
                 return list(parts[0])
-            for number, text in blocks:
+            for number, text in _counted(blocks) if layout.numbered else blocks:
                 parts.append(_edges(number, text, layout, counts).astype(dtype))
     except LineError as error:
         raise ValueError(f"{path}:{error}") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(f"{path} is damaged or cut short: {error}") from None
-    if layout.numbered:
+    return list(np.concatenate(parts, axis=1))
+
+
+def warn_if_numbered(path: Path, node_types: Sequence[TypeName]) -> None:
+    """Tell of the one guess that `read` makes, for a file that it has accepted."""
+    with _open(path) as file:
+        layout, _ = _layout(_blocks(file), node_types)
+    if layout and layout.numbered:
         warnings.warn(
             f"{path}: the first column counts 0, 1, 2, so it is taken for row numbers; "
-            f"to be sure, {ADVICE}",
+            f"to be sure, {ADVICE} or id,src,dst",
             stacklevel=2,
         )
-    return list(np.concatenate(parts, axis=1))
 
 
 def _open(path: Path) -> IO[str]:
@@ -71,9 +77,21 @@ def _blocks(file: IO[str]) -> Iterator[tuple[int, str]]:
             raise LineError(number, "this is not UTF-8 text; save it so, or check its format")
         if len(rest) == BLOCK:
             number += text.count("\n", 0, BLOCK)
-            raise LineError(number, f"the line is over {BLOCK} characters; give each edge its own")
+            raise LineError(number, f"the line is over {BLOCK} characters; {TRANSPOSE}")
         yield number, text
         number += text.count("\n")
+
+
+def _counted(blocks: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """The blocks, as long as each edge starts with its row number."""
+    row = 0
+    for first, text in blocks:
+        for number, line in enumerate(text.split("\n"), first):
+            if line.partition(",")[0].strip(' "') == str(row):
+                row += 1
+            elif edge_columns.has_data(line):
+                raise LineError(number, f"the first column stops counting the rows; {ADVICE}")
+        yield first, text
 
 
 def _layout(
@@ -81,18 +99,19 @@ def _layout(
 ) -> tuple[Layout | None, Iterator[tuple[int, str]]]:
     """The file's layout, and all its blocks that may have edges."""
     data: list[tuple[int, str]] = []
-    seen, comment = [], []
+    comments: list[tuple[int, str]] = []
+    seen = []
     for first, text in blocks:
         for number, line in enumerate(text.split("\n"), first):
             if len(data) < SAMPLE and edge_columns.has_data(line):
                 data.append((number, line))
             elif not data and line.strip():
-                comment = [(number, line)]
+                comments[SAMPLE:] = [(number, line)]  # the first ones and the last
         if data:
             seen.append((first, text))
         if len(data) > 2:
             break
-    return edge_columns.find(comment + data, node_types), itertools.chain(seen, blocks)
+    return edge_columns.find(comments + data, node_types), itertools.chain(seen, blocks)
 
 
 def _edges(first: int, text: str, layout: Layout, counts: Sequence[int]) -> Any:
@@ -170,7 +189,10 @@ def _id(field: str, count: int) -> int:
         raise ValueError(f"{field[:40]!r} is not a node's id; number the nodes from 0")
     digits, _, exponent = field.lower().partition("e")
     if exponent and float(exponent) > len(digits.partition(".")[2]):
-        raise ValueError(f"{field[:40]} may have been rounded; write all the digits of each id")
+        raise ValueError(
+            f"{field[:40]} may have been rounded; write all the digits of each id "
+            "(in R, after options(scipen=999))"
+        )
     if re.fullmatch(r"[1-9][0-9]{0,2}\.000", field):
         raise ValueError(f"{field} may have a thousands separator; write ids as plain integers")
     if problem := node_ids.why_invalid(float(field), count):

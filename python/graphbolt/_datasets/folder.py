@@ -10,7 +10,15 @@ from typing import Any, Iterable
 import torch
 
 from graphbolt._csc import ORIGINAL_EDGE_ID
-from graphbolt._datasets import array_file, cache, dgl_graph, metadata, splits, yaml_file
+from graphbolt._datasets import (
+    array_file,
+    cache,
+    conversion,
+    dgl_graph,
+    preprocessed,
+    splits,
+    yaml_file,
+)
 from graphbolt._datasets.dataset import Contents, Task
 from graphbolt._datasets.metadata import DglGraph, FeatureFile, Metadata, TaskFiles
 from graphbolt._features import BasicFeatureStore, TorchBasedFeature
@@ -18,7 +26,7 @@ from graphbolt._graph import FusedCSCSamplingGraph
 from graphbolt._schema import TypeName, by_type
 
 # The dataset's own description, and DGL's of what it has converted.
-METADATA_FILES = ("metadata.yaml", "preprocessed/metadata.yaml")
+METADATA_FILES = ("metadata.yaml", preprocessed.METADATA)
 
 
 @dataclass(frozen=True)
@@ -29,11 +37,11 @@ class Options:
 
 
 def find_metadata(folder: Path) -> tuple[Path, dict[str, Any]]:
-    """The file that describes the dataset, and its data. DGL's serves where sources are missing."""
+    """The file that describes the dataset, and its data. DGL's serves if only its copy is left."""
     own, dgls = (folder / name for name in METADATA_FILES)
     if own.exists():
         data = yaml_file.read(own)
-        if not dgls.exists() or _has_sources(data, own):
+        if not preprocessed.stands_in_for(data, own):
             return own, data
     if dgls.exists():
         return dgls, yaml_file.read(dgls)
@@ -42,24 +50,14 @@ def find_metadata(folder: Path) -> tuple[Path, dict[str, Any]]:
     raise FileNotFoundError(f"{folder} is not a dataset: there is no {own}")
 
 
-def _has_sources(data: dict[str, Any], file: Path) -> bool:
-    if "graph" not in data:
-        return False
-    paths = [each.path for each in metadata.parse(data, file, file.parent).files()]
-    missing = [path for path in paths if not path.exists()]
-    if 0 < len(missing) < len(paths):
-        message = f"there is no {missing[0]}, so what DGL preprocessed is used in place of {file}"
-        warnings.warn(message, stacklevel=4)
-    return not missing
-
-
 def load(described: Metadata, options: Options, task_names: str | Iterable[str] | None) -> Contents:
     tasks = _chosen(described.tasks, task_names)
     graph = _graph(described, options)
     narrow = options.narrow_ids and graph is not None and graph.indices.dtype == torch.int32
     id_dtype = torch.int32 if narrow else torch.int64
+    counts = {} if graph is None else by_type(graph.num_nodes)
     loaded = [
-        Task(task.metadata, *(splits.read(each, id_dtype) for each in task.splits))
+        Task(task.metadata, *(splits.read(each, id_dtype, counts) for each in task.splits))
         for task in tasks
     ]
     return Contents(described.name, graph, _features(described.features, graph), loaded)
@@ -89,6 +87,7 @@ def _graph(described: Metadata, options: Options) -> FusedCSCSamplingGraph | Non
         return graph
     how = (options.narrow_ids, options.convert_again)
     graph = cache.graph_of(described.graph, described.folder, *how)
+    conversion.warn_of_guesses(described.graph)
     if not options.keep_edge_ids and all(each.domain != "edge" for each in described.features):
         del graph.edge_attributes[ORIGINAL_EDGE_ID]
     return graph

@@ -186,12 +186,13 @@ def _task(task: Section, folder: Path) -> TaskFiles:
     for name in SPLITS:
         entries = task.sections(name)
         types = _types(entries, typed=len(entries) > 1 or any(each.has("type") for each in entries))
-        splits.append([_columns(*each, folder) for each in zip(entries, types)])
+        split = [_columns(*each, folder) for each in zip(entries, types)]
+        splits.append([columns for columns in split if columns.files])
     return TaskFiles(splits, task.others())
 
 
 def _columns(entry: Section, of_type: TypeName, folder: Path) -> Columns:
-    data = entry.sections("data", required=True)
+    data = entry.sections("data", required=not entry.has("data"))
     names = [each.optional_text("name") for each in data]
     _refuse_repeats(data, "name", names)
     files = [_file(each, folder, ARRAY_FORMATS) for each in data]

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import torch
 from torch import Tensor
 
-from graphbolt._datasets import array_file
+from graphbolt._datasets import array_file, node_ids
 from graphbolt._datasets.metadata import Columns, under_key
 from graphbolt._graph import FusedCSCSamplingGraph
 from graphbolt._item_sets import FIELDS, OLD_NAMES, HeteroItemSet, Items, ItemSet
-from graphbolt._schema import TypeName, by_type
+from graphbolt._schema import TypeName, by_type, ends
 
 NEGATIVES = ("negative_srcs", "negative_dsts")
 
 
-def read(split: list[Columns], id_dtype: torch.dtype) -> Items | None:
+def read(split: list[Columns], id_dtype: torch.dtype, counts: dict[TypeName, int]) -> Items | None:
     """The split's items, with int32 ids if they are saved so, or `id_dtype` asks and they fit."""
     if not split:
         return None
-    sets = {columns.type: _item_set(columns, id_dtype) for columns in split}
+    sets = {columns.type: _item_set(columns, id_dtype, counts) for columns in split}
     with under_key(split[0].key):
         return _joined(sets)
 
@@ -34,7 +36,7 @@ def _joined(sets: dict[TypeName, ItemSet]) -> Items:
     return HeteroItemSet({str(name): each for name, each in sets.items()})
 
 
-def _item_set(described: Columns, id_dtype: torch.dtype) -> ItemSet:
+def _item_set(described: Columns, id_dtype: torch.dtype, counts: dict[TypeName, int]) -> ItemSet:
     columns = {}
     for position, (given, file) in enumerate(zip(described.names, described.files)):
         values = array_file.read(file)
@@ -42,7 +44,13 @@ def _item_set(described: Columns, id_dtype: torch.dtype) -> ItemSet:
             name = _name(given, position)
             if name in columns:
                 raise ValueError(f"an earlier column already has the {name}")
-            columns[name] = _ids(values, id_dtype) if name in ("seeds", *NEGATIVES) else values
+            if name == "seeds" and values.shape[1:] == (1,):
+                values = values[:, 0]
+            if name in ("seeds", *NEGATIVES):
+                values = _ids(values, id_dtype)
+                for node_type, ids in _by_node_type(name, values, described.type):
+                    _check_range(ids, counts.get(node_type), file.path)
+            columns[name] = values
     with under_key(described.key):
         items = ItemSet(tuple(columns.values()), tuple(columns))
         if columns.keys().isdisjoint(NEGATIVES):
@@ -67,6 +75,24 @@ def _ids(values: Tensor, dtype: torch.dtype) -> Tensor:
         if ids is values or bool((ids == values).all()):
             return ids
     raise ValueError("ids must be whole numbers")
+
+
+def _by_node_type(name: str, ids: Tensor, of_type: TypeName) -> list[tuple[TypeName, Tensor]]:
+    """The parts of a column of ids, each with the type of its nodes."""
+    if of_type is None or of_type.count(":") != 2:
+        return [(of_type, ids)]
+    if name in NEGATIVES:
+        return [(ends(of_type)[NEGATIVES.index(name)], ids)]
+    return list(zip(ends(of_type), ids.T)) if ids.shape[1:] == (2,) else []
+
+
+def _check_range(ids: Tensor, count: int | None, path: Path) -> None:
+    """A type that the graph lacks has no count, and is left for the sampler to refuse."""
+    if count is None or not ids.numel():
+        return
+    for extreme in map(int, ids.aminmax()):
+        if problem := node_ids.why_invalid(extreme, count):
+            raise ValueError(f"{path}: {extreme} {problem}")
 
 
 def _with_negatives_as_seeds(columns: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -15,6 +15,7 @@ from graphbolt import _mapped
 from graphbolt._datasets import pickles
 
 MAX_PICKLE = 1 << 20
+MAX_EXPANDED = 1 << 30  # bytes; a tiny file can stand for a tensor of any size
 # The start of a zip member, which ends with the lengths of the name and extra field that follow.
 LOCAL_HEADER = struct.Struct("<26xHH")
 STORAGES = {
@@ -56,9 +57,13 @@ class TorchFile:
         dtype = STORAGES[kind]
         storage = _mapped.view(self._data, start, dtype, [size // dtype.itemsize])
         tensor = storage.as_strided(shape, strides, offset)
-        if tensor.numel() > len(storage):
-            raise ValueError("its tensor is larger than its data; save tensor.contiguous()")
-        return tensor
+        if tensor.numel() <= len(storage) and 0 not in strides:
+            return tensor
+        if tensor.numel() * dtype.itemsize > max(size, MAX_EXPANDED):
+            raise ValueError(
+                f"its tensor expands to over {MAX_EXPANDED} bytes; save tensor.contiguous()"
+            )
+        return tensor.contiguous()
 
     def _read(self, name: str) -> bytes:
         start, size = self._place(name)

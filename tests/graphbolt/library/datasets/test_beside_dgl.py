@@ -130,12 +130,42 @@ def test_edge_data_that_dgl_preprocessed_without_ids_are_left_out(folder):
         gb.OnDiskDataset(path, include_original_edge_id=True).load()
 
 
-def test_one_missing_source_gets_a_warning_that_dgls_copy_is_used(folder):
+def test_one_missing_source_is_not_made_up_for_by_dgls_copy(folder):
     path = folder.untyped()
-    theirs = reference.OnDiskDataset(str(path), True).load()
+    reference.OnDiskDataset(str(path), True)
     (path / "edges.csv").unlink()
-    with pytest.warns(UserWarning, match=r"no .*edges\.csv, so what DGL preprocessed is used"):
-        assert_same_dataset(gb.OnDiskDataset(path).load(), theirs)
+    with pytest.raises(FileNotFoundError, match=r"there is no .*edges\.csv"):
+        gb.OnDiskDataset(path).load()
+
+
+@pytest.mark.filterwarnings("ignore:.*did you mean")
+@pytest.mark.parametrize("sources_left", [True, False])
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [("graph:", "Graph:"), ("path: ", "path: raw/"), ("edges.csv", "edge.csv"), ("x.npy", "y.npy")],
+)
+def test_a_slip_in_metadata_is_not_hidden_by_dgls_copy(folder, right, wrong, sources_left):
+    entry = folder.file("x.npy", range(5), domain="node", name="x")
+    file = folder.small(dataset_name="a", feature_data=[entry]) / "metadata.yaml"
+    reference.OnDiskDataset(str(folder.path))
+    if not sources_left:
+        remove_sources(folder.path, but=[file.name])
+    file.write_text(file.read_text().replace(right, wrong))
+    with pytest.raises((ValueError, FileNotFoundError), match=r"graph: is missing|there is no"):
+        gb.OnDiskDataset(folder.path).load()
+
+
+def test_dgls_copy_serves_anywhere_while_it_has_the_features_described(folder):
+    reference.OnDiskDataset(str(folder.untyped()), True)
+    remove_sources(folder.path, but=["metadata.yaml"])
+    path = folder.path.rename(folder.path.with_name("moved"))
+    assert gb.OnDiskDataset(path).load().graph.num_edges == 200
+    (path / "preprocessed/dataset_hash_value.txt").unlink()
+    assert gb.OnDiskDataset(path).load().graph.num_edges == 200
+    file = path / "metadata.yaml"
+    file.write_text(file.read_text().replace("name: year", "name: month"))
+    with pytest.raises(FileNotFoundError, match="there is no"):
+        gb.OnDiskDataset(path).load()
 
 
 def test_both_libraries_share_a_folder(folder, files_in):

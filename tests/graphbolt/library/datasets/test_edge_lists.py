@@ -59,6 +59,14 @@ READABLE = {
     "reversed long names": lines("{d},{s}", "target_paper,source_paper\n"),
     "SNAP": lines("{s}\t{d}\t7", "# Nodes: 4\n# FromNodeId\tToNodeId\tWeight\n"),
     "reversed comment": lines("{d},{s}", "# dst,src\n"),
+    "comment of long names": lines("{d},{s}", "# to_user,from_user\n"),
+    "comment with spaces": lines("{d},{s}", "# Target Id,Source Id\n"),
+    "comment of words": lines("{d} {s}", "# Columns: Target Id Source Id\n"),
+    "comment with types": lines("{d},{s}", "# dst:int,src:int\n"),
+    "earlier comment": lines("{d} {s}", "# dst src\n# 3 edges\n"),
+    "prose": lines("{s} {d} 0.5", "# links to pages from a crawl\n# source to target\n"),
+    "joined names": lines("{d},{s}", "tonodeid,fromnodeid\n"),
+    "reversed before costs": lines("{d},{s},0.5", "to_user,from_user,cost\n"),
     "weights": lines("{s},{d},0.{i}5"),
     "named extras": lines('{s},{d},5,"a, b"', "user,movie,rating,label\n"),
     "missing weights": lines("{s},{d},", "src,dst,weight\n"),
@@ -68,6 +76,7 @@ READABLE = {
     "pandas with tabs": lines("{i}\t{s}\t{d}", "\t0\t1\n"),
     "pandas twice": lines("{i},{i},{s},{d}", ",Unnamed: 0,a,b\n"),
     "R": lines('"{i}" {s} {d}', '"V1" "V2"\n', first=1),
+    "R, some rows": lines('"{i}7" {s} {d}', '"from" "to"\n'),
     "gzip": gzip.compress(lines("{s},{d}", "\ufeffsrc,dst\n").encode(), mtime=0),
 }
 
@@ -78,17 +87,41 @@ def test_text_is_read(read, form):
     assert read(READABLE[form]) == EDGES
 
 
-def test_row_numbers_without_a_header_get_a_warning(read):
-    with pytest.warns(UserWarning, match="taken for row numbers"):
-        assert read(lines("{i},{s},{d}")) == EDGES
+def test_row_numbers_without_a_header_get_a_warning_at_every_load(folder, edges_of):
+    path = folder.small(edges=[range(3), [4, 4, 2], [1, 3, 0]])
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="taken for row numbers"):
+            assert edges_of(gb.OnDiskDataset(path, True).load().graph) == [(4, 1), (4, 3), (2, 0)]
 
 
-def test_columns_may_be_named_after_node_types(folder):
-    (folder.path / "e.csv").write_text("item_id,from,to,user_id\n1,1,0,0\n")
+def read_typed(folder, text):
+    (folder.path / "e.csv").write_text(text)
     nodes = [{"type": "user", "num": 2}, {"type": "item", "num": 2}]
     edges = [{"type": "user:rates:item", "format": "csv", "path": "e.csv"}]
-    graph = gb.OnDiskDataset(folder.describe(graph={"nodes": nodes, "edges": edges})).load().graph
+    return gb.OnDiskDataset(folder.describe(graph={"nodes": nodes, "edges": edges})).load().graph
+
+
+@pytest.mark.parametrize("mark", ["", "# "])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item_id,from,to,user_id\n1,1,0,0",
+        "item,user\n1,0",
+        "itemid,userid\n1,0",
+        "Items Users\n1 0",
+        "item_key,user_key\n1,0",
+        "user,product\n0,1",
+    ],
+)
+def test_columns_may_be_named_after_node_types(folder, mark, text):
+    graph = read_typed(folder, mark + text)
     assert (graph.csc_indptr.tolist(), graph.indices.tolist()) == ([0, 0, 1, 1, 1], [2])
+
+
+@pytest.mark.parametrize("header", ["item,customer", "# product,user", "# item to user"])
+def test_a_header_that_may_reverse_the_types_is_refused(folder, header):
+    with pytest.raises(ValueError, match=r"e\.csv:1: .* may put the destination first; name the"):
+        read_typed(folder, header + "\n1,0")
 
 
 @pytest.mark.parametrize("content", ["", "src,dst\n", "# nothing\n"])
@@ -120,12 +153,29 @@ def test_no_edges_get_a_warning(read, content):
         ("5,1,2\n3,1,4\n", ":1: more than two of its columns could be ids; name the columns"),
         ("id,friend,age\n5,1,2\n3,1,4\n", ":1: more than two of its columns"),
         ("src,dst\n5,1,2\n3,1,4\n", ":2: '5,1,2' does not have 2 columns"),
+        ("src,dst\n1,2,5\n2,3,7\n", ":2: '1,2,5' does not have 2 columns"),
+        ("0,1,1.0\n1,2,1.0\n2,0,1.0\n", ":1: more than two of its columns"),
+        ("0 1 5\n1 2 7\n2 0 3\n", ":1: more than two of its columns"),
+        ("a,b,cost\n0,1,5\n1,2,7\n2,0,3\n", ":1: more than two of its columns"),
+        ("# a,b,cost\n0,1,5\n1,2,7\n2,0,3\n", ":2: more than two of its columns"),
+        ("0,2,4\n1,3,5\n", ":1: more than two .* transpose an edge_index"),
+        (",src,weight\n0,3,0.5\n", ":1: it does not say which two columns are ids"),
+        ("# dst src\n1 3 0.5\n", ":1: '# dst src' may put the destination first"),
+        ("# dst src (sorted by time)\n1 3\n", ":1: .* may put the destination first"),
+        ("# dst src\n# src dst\n1 3\n", ":2: an earlier comment names the columns otherwise"),
+        ("%%MatrixMarket matrix\n%\n6 6 1\n3 1 0.5\n", ":1: this is a MatrixMarket file"),
+        ("0,1\n1e+03,2\n", r":2: .*options\(scipen=999\)"),
+        pytest.param(
+            "".join(f"{at},1,2\n" for at in range(40_000)) + "0,1,2\n",
+            ":40001: the first column stops counting",
+            id="not row numbers after all",
+        ),
         ("tag,src,dst\na,0,1\n#b,1,2\n", ":3: it could be a comment or an edge"),
         ('src,dst,text\n0,1,"a\n2,3,b"\n', ":2: its quotes do not enclose whole fields"),
         ("0,1\n".encode("utf-16"), ":1: this is not UTF-8 text"),
         (gzip.compress(b"0,1\n" * 99, mtime=0)[:-9], " is damaged or cut short"),
         pytest.param("0,1\n" + "1 " * 300_000, ":2: the line is over", id="long line"),
-        pytest.param("1," * 2000, ":1: it has over 1000 columns", id="wide line"),
+        pytest.param("1," * 2000, ":1: it has over 1000 columns.*transpose", id="wide line"),
         pytest.param("0,1\r\n" * 100_000 + "x,1", ":100001: 'x' is not", id="a later block"),
     ],
 )

@@ -199,7 +199,7 @@ def test_a_torch_file_runs_no_code(folder, zipped, message):
     [
         ({"x": WHOLE}, "holds a dict"),
         (WHOLE.to_sparse(), "not a plain tensor"),
-        (torch.ones(1).expand(2**40), "larger than its data"),
+        (torch.ones(1).expand(2**40), "expands to over 1073741824 bytes"),
         (torch.tensor(1), "one number, not rows"),
     ],
     ids=["dict", "sparse", "expanded", "scalar"],
@@ -229,8 +229,42 @@ def test_columns_without_names_are_seeds_and_labels(folder):
     assert (loaded[:][0].tolist(), loaded[:][0].dtype) == ([1, 4], torch.int32)
 
 
-def test_a_large_seed_is_not_cut_to_fit(folder):
-    assert items(folder, folder.items("a", seeds=[2**32 + 1]))[:].tolist() == [2**32 + 1]
+@pytest.mark.parametrize("seeds", [[0, 5], [-1, 0], [[0, 1], [2, 2**32 + 1]]])
+def test_seeds_must_be_nodes(folder, seeds):
+    with pytest.raises(ValueError, match=r"data\[0\]: .*a-seeds\.npy: -?\d+ is not among the 5"):
+        items(folder, folder.items("a", seeds=seeds))
+
+
+@pytest.mark.parametrize(
+    ("of_type", "columns"),
+    [
+        ("item", {"seeds": [12]}),
+        ("user:buys:item", {"seeds": [[19, 12]]}),
+        ("user:buys:item", {"seeds": [[19, 11]], "negative_srcs": [19], "negative_dsts": [12]}),
+    ],
+)
+def test_seeds_must_be_nodes_of_their_own_type(folder, of_type, columns):
+    dataset = gb.OnDiskDataset(folder.typed())
+    entry = {"type": of_type, "data": folder.items("a", **columns)}
+    dataset.yaml_data["tasks"] = [{"train_set": [entry]}]
+    with pytest.raises(ValueError, match=rf"{list(columns)[-1]}\.npy: 12 is not among the 12"):
+        dataset.load()
+
+
+def test_one_column_of_seeds_is_nodes(folder):
+    assert items(folder, folder.items("a", seeds=[[1], [4]]))[:].tolist() == [1, 4]
+
+
+def test_a_set_without_data_is_none(folder):
+    assert items(folder, []) is None
+
+
+@pytest.mark.parametrize("in_memory", [True, False])
+def test_an_expanded_tensor_gets_rows_of_its_own(folder, in_memory):
+    torch.save(torch.ones(1, 2).expand(5, 2), folder.path / "x.pt")
+    loaded = feature(folder, {"format": "torch", "path": "x.pt", "in_memory": in_memory})
+    loaded.update(torch.zeros(1, 2), torch.tensor([3]))
+    assert loaded.read().sum(1).tolist() == [2, 2, 2, 0, 2]
 
 
 def test_negatives_repeat_their_pairs_other_columns(folder):
