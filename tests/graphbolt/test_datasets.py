@@ -88,9 +88,10 @@ def test_the_bug_reports_program_runs_after_a_plain_install(index_of, tmp_path, 
 @pytest.mark.slow
 def test_the_manual_runs(environment, tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (REPO / "docs/datasets.md").read_text(), re.DOTALL)
-    (tmp_path / "papers").mkdir()
+    write, read = (text for kind, text in blocks if kind == "python" and "Builtin" not in text)
+    user = environment("old")
+    user.run("-c", write, cwd=tmp_path)
     metadata = next(text for language, text in blocks if language == "yml")
     (tmp_path / "papers/metadata.yaml").write_text(metadata)
-    own = [text for language, text in blocks if language == "python" and "Builtin" not in text]
-    printed = environment("old").run("-c", "\n".join(own), cwd=tmp_path).stdout
+    printed = user.run("-c", read, cwd=tmp_path).stdout
     assert printed == next(text for language, text in blocks if language == "text")
