@@ -68,6 +68,14 @@ def save_node_task(folder, count, **more):
     return task
 
 
+def save_link_task(folder, sets, **more):
+    task = {"name": "link_prediction"}
+    for name, pairs in sets.items():
+        seeds = save_array(folder / f"{name}_seeds.npy", pairs, name="seeds")
+        task[name] = [{**more, "data": [seeds]}]
+    return task
+
+
 def write_nodes(folder, count=4000):
     edges = save_edges(folder / "edges.csv", both_ways(make_edges(count, count, degree=5)))
     return {
@@ -80,21 +88,18 @@ def write_nodes(folder, count=4000):
 def write_links(folder, count=2000):
     # Each link once, whichever way it runs, so that the graph holds no validation or test link.
     sets = split(np.unique(np.sort(make_edges(count, count, degree=8)), axis=0))
-    task = {"name": "link_prediction"}
-    for name, pairs in sets.items():
-        task[name] = [{"data": [save_array(folder / f"{name}_seeds.npy", pairs, name="seeds")]}]
     edges = save_edges(folder / "edges.csv", both_ways(sets["train_set"]))
     return {
         "graph": {"nodes": [{"num": count}], "edges": [edges]},
         "feature_data": [save_features(folder / "feat.npy", count)],
-        "tasks": [task],
+        "tasks": [save_link_task(folder, sets)],
     }
 
 
-def write_typed(folder, users=4000, items=2000, shops=80):
-    """Users are classified. No edge leads to them, and shops have no features."""
+def save_market(folder, purchases, users, items, shops=80):
+    """Users buy items, which shops sell. No edge leads to a user, and shops have no features."""
     counts = {"user": users, "item": items, "shop": shops}
-    buys = save_edges(folder / "buys.csv", make_edges(users, items, 8), type="user:buys:item")
+    buys = save_edges(folder / "buys.csv", purchases, type="user:buys:item")
     sells = save_edges(folder / "sells.csv", make_edges(shops, items, 50), type="shop:sells:item")
     return {
         "graph": {
@@ -105,11 +110,26 @@ def write_typed(folder, users=4000, items=2000, shops=80):
             save_features(folder / "user_feat.npy", users, type="user"),
             save_features(folder / "item_feat.npy", items, type="item"),
         ],
-        "tasks": [save_node_task(folder, users, type="user")],
     }
 
 
-KINDS = {"nodes": write_nodes, "links": write_links, "typed": write_typed}
+def write_typed(folder, users=4000, items=2000):
+    market = save_market(folder, make_edges(users, items, degree=8), users, items)
+    return {**market, "tasks": [save_node_task(folder, users, type="user")]}
+
+
+def write_typed_links(folder, users=1000, items=1000):
+    sets = split(np.unique(make_edges(users, items, degree=10), axis=0))
+    market = save_market(folder, sets["train_set"], users, items)
+    return {**market, "tasks": [save_link_task(folder, sets, type="user:buys:item")]}
+
+
+KINDS = {
+    "nodes": write_nodes,
+    "links": write_links,
+    "typed": write_typed,
+    "typed-links": write_typed_links,
+}
 
 
 def main():

@@ -5,9 +5,9 @@ To try it:
     python node_classification.py data/nodes
 """
 
-import argparse
-
+import any_dataset
 import torch
+from any_dataset import Inputs, finite, whole  # noqa: F401 (the distributed example uses whole)
 from torch import nn
 from torch_geometric.nn import SAGEConv
 
@@ -16,31 +16,10 @@ import graphbolt as gb
 HIDDEN, FANOUTS, BATCH_SIZE = 64, [10, 10], 256
 
 
-class Inputs(nn.Module):
-    """A vector for each input node: its features or, if it has none, a learnt one."""
-
-    def __init__(self, dataset):
-        super().__init__()
-        store = dataset.feature
-        names = [name for domain, _, name in store if domain == "node"]
-        self.names = ["feat"] if "feat" in names else names
-        if self.names:
-            self.width = sum(store.size("node", None, name).numel() for name in self.names)
-        else:
-            self.width = HIDDEN
-            self.embedding = nn.Embedding(dataset.graph.num_nodes, HIDDEN)
-
-    def forward(self, batch):
-        if not self.names:
-            return self.embedding(batch.input_nodes)
-        features = [batch.node_features[name].float() for name in self.names]
-        return torch.cat([rows.reshape(len(rows), -1) for rows in features], dim=1)
-
-
 class GraphSage(nn.Module):
-    def __init__(self, dataset, num_classes):
+    def __init__(self, dataset, num_classes, features=("feat",)):
         super().__init__()
-        self.inputs = Inputs(dataset)
+        self.inputs = Inputs(dataset, features)
         self.layers = nn.ModuleList([SAGEConv(self.inputs.width, HIDDEN), SAGEConv(HIDDEN, HIDDEN)])
         self.dropout = nn.Dropout(0.5)
         self.classify = nn.Linear(HIDDEN, num_classes)
@@ -53,37 +32,17 @@ class GraphSage(nn.Module):
         return self.classify(x)
 
 
-def whole(items):
-    """All the items as one batch."""
-    return next(iter(gb.ItemSampler(items, len(items), split_by_rank=False)))
-
-
-def are_classified_nodes(items):
-    if not items or "labels" not in items.names:
-        return False
-    batch = whole(items)
-    labels = batch.labels.flatten()
-    return labels.shape == batch.seeds.shape and bool((labels == labels.long().abs()).all())
-
-
 def find_task(dataset):
     if dataset.graph.node_type_to_id:
         raise SystemExit("this graph has types: use typed_node_classification.py")
-    for task in dataset.tasks:
-        if are_classified_nodes(task.train_set) and are_classified_nodes(task.test_set):
-            return task
-    raise SystemExit("no task has a train_set and a test_set of nodes, each in one class 0, 1, ...")
-
-
-def count_classes(task):
-    return task.metadata.get("num_classes") or int(whole(task.train_set).labels.max()) + 1
+    return any_dataset.first_task(dataset, any_dataset.node_task)
 
 
 def train(model, batches, optimizer):
     model.train()
     total = 0
     for batch in batches:
-        loss = nn.functional.cross_entropy(model(batch), batch.labels.flatten().long())
+        loss = nn.functional.cross_entropy(model(batch), batch.labels)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -94,17 +53,14 @@ def train(model, batches, optimizer):
 @torch.no_grad()
 def accuracy(model, batches):
     model.eval()
-    right = [model(batch).argmax(1) == batch.labels.flatten() for batch in batches]
+    right = [finite(model(batch)).argmax(1) == batch.labels for batch in batches]
     return torch.cat(right).float().mean()
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(description="Classifies nodes with PyG's GraphSAGE.")
-    parser.add_argument("folder", help="a dataset in DGL's format, with a metadata.yaml")
-    parser.add_argument("--epochs", type=int, help="by default 5, or enough for 100 batches")
+    parser = any_dataset.argument_parser("Classifies nodes with PyG's GraphSAGE.")
     parser.add_argument("--labor", action="store_true", help="sample by layer, for fewer nodes")
     parser.add_argument("--compile", action="store_true", help="use torch.compile")
-    parser.add_argument("--no-edges", action="store_true", help="the same model with no edges")
     return parser.parse_args()
 
 
@@ -113,9 +69,10 @@ def main():
     torch.manual_seed(0)
     gb.seed(0)
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    dataset = gb.OnDiskDataset(args.folder).load()
+    dataset = any_dataset.load(args.folder)
     task = find_task(dataset)
-    model = GraphSage(dataset, count_classes(task)).to(device)
+    features = any_dataset.choose_features(dataset, args.features)
+    model = GraphSage(dataset, task.num_classes, features).to(device)
     if args.compile:
         model.compile(dynamic=True, fullgraph=True)  # every batch has its own sizes
     fanouts = [0] * len(FANOUTS) if args.no_edges else FANOUTS
@@ -124,14 +81,15 @@ def main():
         pipe = gb.ItemSampler(items, BATCH_SIZE, shuffle=shuffle)
         sample = pipe.sample_layer_neighbor if args.labor else pipe.sample_neighbor
         pipe = sample(dataset.graph, fanouts)
-        pipe = pipe.fetch_feature(dataset.feature, node_feature_keys=model.inputs.names)
+        pipe = pipe.fetch_feature(dataset.feature, node_feature_keys=features)
         return gb.DataLoader(pipe.copy_to(device))
 
     batches = loader(task.train_set, shuffle=True)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.005)
     for epoch in range(args.epochs or max(5, 100 // len(batches))):
-        print(f"epoch {epoch}: loss {train(model, batches, optimizer):.3f}")
-    print(f"test accuracy {accuracy(model, loader(task.test_set, shuffle=False)):.3f}")
+        print(f"epoch {epoch}: loss {finite(train(model, batches, optimizer)):.3f}")
+    score = accuracy(model, loader(task.test_set, shuffle=False))
+    print(f"{task.test_name} accuracy {score:.3f}")
 
 
 if __name__ == "__main__":
