@@ -168,11 +168,11 @@ def test_a_mistyped_folder(run, tmp_path, script):
     ("kind", "labels", "message"),
     [
         ("nodes", [0.5, 1], "labels of its train_set are not whole numbers"),
-        ("nodes", [np.inf, 1], "labels of its train_set are not whole numbers"),
+        slow("nodes", [np.inf, 1], "labels of its train_set are not whole numbers"),
         ("nodes", [-1, 1], "only one class"),
         ("typed", [-1, np.nan], "train_set is missing or has no labels"),
         ("typed", [[0, 1], [1, 1]], "multi-label"),
-        ("links", [0, 0], "must label true links 1"),
+        slow("links", [0, 0], "must label true links 1"),
         ("typed-links", [1, 5], "must label true links 1"),
     ],
 )
@@ -184,6 +184,7 @@ def test_labels_that_cannot_be_learnt(make, output, kind, labels, message):
         output(kind, folder)
 
 
+@pytest.mark.slow
 def test_links_of_a_type_that_the_graph_lacks(make, output):
     folder = make("typed-links")
     folder.task["test_set"][0]["type"] = "user:likes:item"
@@ -212,7 +213,7 @@ def test_a_nan_in_the_features_gives_no_score(small, output, capsys, kind, name)
     [
         ([], "words, year"),
         (["--features", "year", "Label"], "year, Label"),
-        (["--features"], "a learnt vector"),
+        slow(["--features"], "a learnt vector"),
     ],
 )
 def test_labels_and_masks_are_not_inputs_unless_asked_for(small, output, options, inputs):
@@ -238,7 +239,7 @@ def test_features_are_chosen_for_each_type(small, output):
 
 
 @pytest.mark.parametrize(
-    ("kind", "labels"), [("links", "no set"), ("nodes", "no column"), slow("typed", "all NaN")]
+    ("kind", "labels"), [slow("links", "no set"), ("nodes", "no column"), slow("typed", "all NaN")]
 )
 def test_the_validation_set_stands_in(small, output, kind, labels):
     folder = small(kind)
