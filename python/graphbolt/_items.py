@@ -3,26 +3,18 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import operator
 import os
 import warnings
-import weakref
 from typing import Sequence
 
 import torch
 import torch.distributed
-from torch import Tensor
 
-from graphbolt import _random, _ranks
+from graphbolt import _agreement, _random, _ranks
 from graphbolt._item_sets import HeteroItemSet, Items, ItemSet
 from graphbolt._pipeline import Epoch, Pipeline
-from graphbolt._safetensors import bytes_of
-from graphbolt._schema import by_type
 from graphbolt._stages import Stage
-
-# By `id`, the tensors that `node_split` and `edge_split` gave: each is one rank's share already.
-SHARES: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
 
 
 @functools.lru_cache(maxsize=None)
@@ -44,8 +36,9 @@ class ItemSampler(Pipeline):
     The order that they share does not follow from `gb.seed`. `drop_uneven_inputs` gives all ranks
     the same number of batches.
 
-    Before a stage that all ranks run together, the ranks compare their items. If those differ,
-    each keeps its own. All then get the same number of batches.
+    After `graphbolt.distributed.initialize`, the ranks compare their items before they split them,
+    and before a stage that they run together. If those differ, each keeps its own. All then get
+    the same number of batches.
     """
 
     _agreed_batches: int | None = None
@@ -75,7 +68,7 @@ class ItemSampler(Pipeline):
         self._split_unasked = split_by_rank is None
         self._drop_uneven_inputs = drop_uneven_inputs
         self._epoch = 0
-        if any(id(column) in SHARES for column in _columns(item_set)):
+        if self._split_by_rank and _ranks.has_others():
             self._keep_in_step()
 
     def __len__(self) -> int:
@@ -101,23 +94,16 @@ class ItemSampler(Pipeline):
 
     def _cuts(self, rank: int, size: int) -> Sequence[int]:
         count = self._share(rank, size)
-        return batch_cuts(count, self._batch_size, self._agreed_batches, self._drop_last)
+        return _agreement.batch_cuts(count, self._batch_size, self._agreed_batches)
 
     def _keep_in_step(self) -> None:
         """Agree with the other ranks on who has which items, and on the number of batches."""
         if self._agreed_batches is not None:
             return
-        ranks, call = _ranks.current(), "builds a pipeline"
-        told = ranks.gather(call, [_digest(self._items), self._split_by_rank, self._split_unasked])
-        if len({digest for digest, _, _ in told}) > 1:
-            if any(split and not unasked for _, split, unasked in told):
-                raise ValueError(
-                    "the ranks hold different items, as from node_split, and a second split by "
-                    "rank would leave most of them out; use a plain gb.ItemSampler"
-                )
-            self._split_by_rank = False
-        counts = ranks.gather(call, len(self))
-        self._agreed_batches = min(counts) if self._drop_uneven_inputs else max(counts)
+        wish = None if self._split_unasked else bool(self._split_by_rank)
+        self._split_by_rank = _agreement.should_split(self._items, wish)
+        may_drop = self._drop_last or self._drop_uneven_inputs
+        self._agreed_batches = _agreement.number_of_batches(_agreement.CALL, len(self), may_drop)
 
     def _start_epoch(self, stages: tuple[Stage, ...]) -> Epoch:
         if any(stage.is_collective() for stage in stages):
@@ -168,31 +154,3 @@ class DistributedItemSampler(ItemSampler):
             split_by_rank=True,
             drop_uneven_inputs=drop_uneven_inputs,
         )
-
-
-def batch_cuts(count: int, batch_size: int, batches: int | None, keep_full: bool) -> Sequence[int]:
-    """Where each batch of `count` items starts, and where the last ends.
-
-    For more `batches` than the items fill, they are spread evenly; with `keep_full`, empty batches
-    follow the full ones instead.
-    """
-    needed = -(-count // batch_size)
-    if batches is None:
-        batches = needed
-    if batches > needed and not keep_full:
-        return [number * count // batches for number in range(batches + 1)]
-    return [min(number * batch_size, count) for number in range(batches + 1)]
-
-
-def _columns(items: Items) -> list[Tensor]:
-    sets = items._sets.values() if isinstance(items, HeteroItemSet) else [items]
-    return [column for each in sets for column in each._items]
-
-
-def _digest(items: Items) -> str:
-    """Equal for equal seeds."""
-    digest = hashlib.sha256()
-    for of_type, seeds in by_type(items._take(torch.arange(len(items))).seeds).items():
-        digest.update(repr((of_type, seeds.shape)).encode())
-        digest.update(bytes_of(seeds))
-    return digest.hexdigest()

@@ -203,6 +203,18 @@ def initialize(ip_config: object = None, *, backend: str = "gloo", timeout: floa
     atexit.register(_current.close)
 
 
+def has_others() -> bool:
+    """Whether this process has joined other ranks by `initialize`, and has not left them."""
+    if _current is None or not torch.distributed.is_initialized():
+        return False
+    return _current.size > 1 and _current._process == os.getpid()
+
+
+def get_rank() -> int:
+    """This rank's number, from 0."""
+    return current().rank
+
+
 def current() -> Ranks:
     if _current is None:
         raise RuntimeError("call graphbolt.distributed.initialize() first, on every rank")

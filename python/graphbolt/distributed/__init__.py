@@ -1,6 +1,6 @@
 """Graphs that outgrow one machine: each rank holds one part, and asks the others for the rest."""
 
-from graphbolt._ranks import initialize
+from graphbolt._ranks import get_rank, initialize
 from graphbolt.distributed import optim
 from graphbolt.distributed._book import GraphPartitionBook, PartitionPolicy
 from graphbolt.distributed._dataloader import DistDataLoader
@@ -20,6 +20,7 @@ __all__ = [
     "GraphPartitionBook",
     "PartitionPolicy",
     "edge_split",
+    "get_rank",
     "in_subgraph",
     "initialize",
     "load_partition",

@@ -20,9 +20,14 @@ class GraphPartitionBook:
     """The ids in each part of a graph. `load_partition_book` and a DistGraph give one."""
 
     def __init__(
-        self, partid: int, nodes: Mapping[TypeName, Owners], edges: Mapping[TypeName, Owners]
+        self,
+        partid: int,
+        nodes: Mapping[TypeName, Owners],
+        edges: Mapping[TypeName, Owners],
+        numbering: str,
     ) -> None:
         self.partid = partid
+        self._numbering = numbering  # a digest, equal for partitionings that give the same new ids
         self._owners = {"node": nodes, "edge": edges}
         self._schema = Schema(ranges({name: nodes[name].total for name in nodes}), tuple(edges))
         # By domain and type, the ids that this part's rows had before partitioning, once loaded.

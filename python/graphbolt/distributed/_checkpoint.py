@@ -1,6 +1,7 @@
 """Checkpoints: a folder with a shard from each rank, and a manifest that is written last.
 
-Rows are saved under the ids that they had before partitioning, so any partitioning can load them.
+Rows of nodes or edges are saved under their ids before partitioning, so any partitioning can load
+them. Other rows may depend on the new ids too, so they load only where those are the same.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from torch import Tensor
 
 from graphbolt import _ranks, _safetensors
 from graphbolt._mapped import StrPath
+from graphbolt.distributed import _book
 from graphbolt.distributed._tensor import DistTensor
 
 VERSION = "1"
@@ -28,6 +30,8 @@ TOKEN = "[0-9a-f]{16}"
 OWN_FILES = re.compile(
     rf"shard-{TOKEN}-\d+\.safetensors(\.\w+\.partial)?|checkpoint\.json\.\w+\.partial"
 )
+# By a checkpoint's token, the labels of the tensors that saved or loaded it in this process.
+_users: dict[str, set[str]] = {}
 
 
 class Table(NamedTuple):
@@ -42,6 +46,12 @@ class Table(NamedTuple):
     def layout(self) -> dict[str, Any]:
         policy = self.weight.part_policy
         return {"shape": list(self.weight.shape), "rows": policy and policy.policy_str}
+
+    def entry(self) -> dict[str, Any]:
+        """What the manifest says of it."""
+        book = self.weight._book or _book.latest()
+        known = {"policy_given": self.weight._policy_given, "numbering": book and book._numbering}
+        return {**self.layout(), **known}
 
     def ids(self) -> Tensor:
         """What this rank's rows are saved under."""
@@ -63,6 +73,8 @@ def save(path: StrPath, tables: Mapping[str, Table], optimizer: Mapping[str, Any
     last = _newest_manifest(folder, call)
     token = ranks.gather(call, secrets.token_hex(8))[0]
     with ranks.telling_others():
+        if last:
+            _check_nothing_is_lost(folder, last, tables, optimizer)
         arrays = {}
         for name, table in tables.items():
             named = {"ids": table.ids(), **table.arrays()}
@@ -75,7 +87,7 @@ def save(path: StrPath, tables: Mapping[str, Table], optimizer: Mapping[str, Any
         "number": last["number"] + 1 if last else 1,
         "token": token,
         "num_shards": ranks.size,
-        "embeddings": {name: table.layout() for name, table in tables.items()},
+        "embeddings": {name: table.entry() for name, table in tables.items()},
         "optimizer": optimizer,
     }
     # Every rank writes it, since each may have a disk of its own.
@@ -85,6 +97,7 @@ def save(path: StrPath, tables: Mapping[str, Table], optimizer: Mapping[str, Any
     for old in list(folder.iterdir()):
         if OWN_FILES.fullmatch(old.name) and token not in old.name:
             old.unlink(missing_ok=True)
+    _note_use(token, tables)
     ranks.meet(call)
 
 
@@ -102,7 +115,12 @@ def load(path: StrPath, tables: Mapping[str, Table], optimizer: str | None) -> A
     for name, table in tables.items():
         for key, rows in table.arrays().items():
             rows.copy_(loaded[name][key])
+    _note_use(manifest["token"], tables)
     return manifest["optimizer"]
+
+
+def _note_use(token: str, tables: Mapping[str, Table]) -> None:
+    _users.setdefault(token, set()).update(table.weight._label for table in tables.values())
 
 
 def _newest_manifest(folder: Path, call: str) -> dict[str, Any] | None:
@@ -122,16 +140,59 @@ def _newest_manifest(folder: Path, call: str) -> dict[str, Any] | None:
     return max(found, key=lambda each: each["number"], default=None)
 
 
+def _check_nothing_is_lost(
+    folder: Path, last: Any, tables: Mapping[str, Table], optimizer: Mapping[str, Any] | None
+) -> None:
+    """A save replaces the folder's checkpoint, so it must hold all that is in that."""
+    with _safetensors.loading(folder / MANIFEST_FILE):
+        lost = [
+            f"the embedding {name!r} of {entry['shape']}"
+            for name, entry in last["embeddings"].items()
+            if name not in tables or not _succeeds(tables[name], entry, last["token"])
+        ]
+        if last["optimizer"] and last["optimizer"]["name"] != (optimizer and optimizer["name"]):
+            lost.append(f"the state of {last['optimizer']['name']}")
+    if lost:
+        raise ValueError(
+            f"saving would remove {' and '.join(lost)} from {folder}; save to another folder, or "
+            "delete this one. An optimizer's save holds all its embeddings, so they need no other"
+        )
+
+
+def _succeeds(table: Table, entry: Any, token: str) -> bool:
+    """Whether the table is a later state of the one that was saved under its name."""
+    weight = table.weight
+    is_stranger = weight.name is None and token in _users and weight._label not in _users[token]
+    return entry["shape"] == list(weight.shape) and not is_stranger
+
+
 def _check_fit(manifest: Any, tables: Mapping[str, Table], optimizer: str | None) -> None:
     saved_by = manifest["optimizer"]["name"] if manifest["optimizer"] else "a DistEmbedding"
     if optimizer not in (None, saved_by):
         raise ValueError(f"it was saved by {saved_by}, not {optimizer}; use the embedding's load")
     saved = manifest["embeddings"]
     for name, table in tables.items():
+        if table.weight.name is None and list(saved) != list(tables):
+            raise ValueError(
+                f"it has the embeddings {list(saved)}, and one with no name is known only by its "
+                "place; load them all by an optimizer as they were saved, or give it its name"
+            )
         if name not in saved:
             raise ValueError(f"it has no embedding {name!r}, only {list(saved)}")
-        if saved[name] != table.layout():
-            raise ValueError(f"its embedding {name!r} has {saved[name]}, not {table.layout()}")
+        _check_rows(name, saved[name], table)
+
+
+def _check_rows(name: str, saved: Any, table: Table) -> None:
+    layout, own = {key: saved[key] for key in table.layout()}, table.entry()
+    if layout != table.layout():
+        raise ValueError(f"its embedding {name!r} has {layout}, not {table.layout()}")
+    is_portable = saved["policy_given"] or own["policy_given"] or saved["numbering"] is None
+    if not is_portable and saved["numbering"] != own["numbering"]:
+        or_policy = f", or if its rows are {own['rows']!r}, give part_policy" if own["rows"] else ""
+        raise ValueError(
+            f"its embedding {name!r} was saved on another partitioning with no part_policy, so its "
+            f"rows cannot be matched; open the DistGraph that it was saved on{or_policy}"
+        )
 
 
 def _read(folder: Path, manifest: Any, name: str, table: Table) -> dict[str, Tensor]:

@@ -33,8 +33,16 @@ def check_name(graph_name: str) -> None:
         raise ValueError(f"the graph's name must be a file's name, not {graph_name!r}")
 
 
-def _part_file(graph_name: str, part_id: int) -> str:
-    return f"{graph_name}.part{part_id}.safetensors"
+def _part_file(graph_name: str, part_id: int, digest: str) -> str:
+    """Its name follows from what it holds, so no part takes the place of a different one."""
+    return f"{graph_name}.part{part_id}.{digest[:16]}.safetensors"
+
+
+def _part_files(folder: Path, graph_name: str, part_id: int | None = None) -> list[Path]:
+    """The files of one part or of all, from whichever partitioning."""
+    number = r"\d+" if part_id is None else part_id
+    pattern = rf"{re.escape(graph_name)}\.part{number}\.[0-9a-f]{{16}}\.safetensors"
+    return [file for file in folder.iterdir() if re.fullmatch(pattern, file.name)]
 
 
 def write(
@@ -46,8 +54,8 @@ def write(
     try:
         with tempfile.TemporaryDirectory(".partial", f"{graph_name}.", folder) as name:
             staged = Path(name)
-            count = _stage(staged, graph_name, schema, parts, about)
-            _move_in(staged, folder, graph_name, count)
+            _stage(staged, graph_name, schema, parts, about)
+            _move_in(staged, folder, graph_name)
     except BaseException:
         if is_new:
             with contextlib.suppress(OSError):
@@ -57,36 +65,36 @@ def write(
 
 def _stage(
     staged: Path, graph_name: str, schema: Schema, parts: Iterable[Part], about: Mapping[str, Any]
-) -> int:
+) -> None:
     counts: dict[tuple[str, TypeName], list[int]] = {}
     digests: list[str] = []
-    for part in parts:
+    numbering = hashlib.sha256()
+    for part_id, part in enumerate(parts):
         arrays = part._arrays(schema)
-        metadata = {PART.key: VERSION, "digest": _digest(arrays)}
-        _safetensors.write(staged / _part_file(graph_name, len(digests)), metadata, arrays)
-        digests.append(metadata["digest"])
+        digests.append(_digest(arrays))
+        path = staged / _part_file(graph_name, part_id, digests[-1])
+        _safetensors.write(path, {PART.key: VERSION, "digest": digests[-1]}, arrays)
+        old_ids = {name: arrays[name] for name in arrays if name.startswith("original_")}
+        numbering.update(_digest(old_ids).encode())
         for key, ids in part._original_ids.items():
             counts.setdefault(key, []).append(len(ids))
         del part, arrays  # before the next is made
     config = {CONFIG.key: VERSION, "graph_name": graph_name, "num_parts": len(digests), **about}
     for domain, types in (("node", schema.nodes), ("edge", schema.edges)):
         config[f"{domain}s"] = [{"type": name, "counts": counts[domain, name]} for name in types]
+    config.update(numbering=numbering.hexdigest(), digests=digests)
     with _safetensors.replacing(staged / f"{graph_name}.json") as file:
-        file.write(json.dumps({**config, "digests": digests}, indent=2).encode() + b"\n")
-    return len(digests)
+        file.write(json.dumps(config, indent=2).encode() + b"\n")
 
 
-def _move_in(staged: Path, folder: Path, graph_name: str, num_parts: int) -> None:
-    """The json goes first and comes last, so a folder that has one is whole."""
-    config = f"{graph_name}.json"
-    (folder / config).unlink(missing_ok=True)
-    names = [_part_file(graph_name, part_id) for part_id in range(num_parts)]
-    for file in list(folder.iterdir()):
-        is_part = re.fullmatch(re.escape(graph_name) + r"\.part\d+\.safetensors", file.name)
-        if is_part and file.name not in names:
-            file.unlink(missing_ok=True)
-    for name in (*names, config):
+def _move_in(staged: Path, folder: Path, graph_name: str) -> None:
+    """The new parts join the old, so whichever json the folder has, it has those parts too."""
+    names = [file.name for file in _part_files(staged, graph_name)]
+    for name in (*names, f"{graph_name}.json"):
         (staged / name).replace(folder / name)
+    for file in _part_files(folder, graph_name):
+        if file.name not in names:
+            file.unlink(missing_ok=True)
 
 
 def _digest(arrays: Mapping[str, Tensor]) -> str:
@@ -106,6 +114,7 @@ class Config:
     idtype: torch.dtype
     nodes: Mapping[TypeName, Owners]
     edges: Mapping[TypeName, Owners]
+    numbering: str  # a digest of all old ids
     digests: list[str]  # of each part's arrays
 
     @classmethod
@@ -117,24 +126,24 @@ class Config:
             config = json.loads(path.read_text("utf-8-sig"))
             CONFIG.check(config)
             check_name(config["graph_name"])
-            digests = [str(each) for each in config["digests"]]
+            numbering, digests = config["numbering"], list(config["digests"])
+            if not all(re.fullmatch("[0-9a-f]{64}", each) for each in (numbering, *digests)):
+                raise ValueError("its numbering or digests are damaged")
             nodes, edges = (_owners(config[key], len(digests)) for key in ("nodes", "edges"))
-            return cls(
-                path, config["graph_name"], ID_TYPES[config["idtype"]], nodes, edges, digests
-            )
+            idtype = ID_TYPES[config["idtype"]]
+            return cls(path, config["graph_name"], idtype, nodes, edges, numbering, digests)
 
     def book(self, part_id: int) -> GraphPartitionBook:
         if not 0 <= part_id < len(self.digests):
             raise IndexError(f"{self.path} has {len(self.digests)} parts, so no part {part_id}")
         with _safetensors.loading(self.path):
-            return GraphPartitionBook(part_id, self.nodes, self.edges)
+            return GraphPartitionBook(part_id, self.nodes, self.edges, self.numbering)
 
     def load(self, part_id: int) -> tuple[Part, GraphPartitionBook]:
         """Map one part into memory."""
-        book, path = self.book(part_id), self.path.with_name(_part_file(self.graph_name, part_id))
-        if not path.exists():
-            raise FileNotFoundError(f"part {part_id} is missing: copy {path} to this machine")
-        with _safetensors.loading(path):
+        book, path = self.book(part_id), self._path_of(part_id)
+        # What is made in inference mode could not be written outside it.
+        with _safetensors.loading(path), torch.inference_mode(False):
             metadata, arrays = _safetensors.read(path, PART)
             if metadata["digest"] != self.digests[part_id]:
                 raise ValueError(
@@ -144,6 +153,15 @@ class Config:
             part = Part._from_arrays(arrays, book)
         book._original_ids = part._original_ids
         return part, book
+
+    def _path_of(self, part_id: int) -> Path:
+        """The part's file, or else that of another partitioning, which `load` refuses by name."""
+        path = self.path.with_name(_part_file(self.graph_name, part_id, self.digests[part_id]))
+        if path.exists():
+            return path
+        if others := _part_files(self.path.parent, self.graph_name, part_id):
+            return min(others)
+        raise FileNotFoundError(f"part {part_id} is missing: copy {path} to this machine")
 
 
 def _owners(entries: list[dict[str, Any]], num_parts: int) -> dict[TypeName, Owners]:

@@ -101,6 +101,14 @@ class DistGraph(SamplingGraph):
     def to_canonical_etype(self, etype: EdgeType) -> tuple[str, str, str]:
         return self._book.to_canonical_etype(etype)
 
+    def get_ntype_id(self, ntype: TypeName) -> int:
+        """The type's place in `ntypes`."""
+        return list(self._schema.nodes).index(self._book._node_type(ntype))
+
+    def get_etype_id(self, etype: EdgeType) -> int:
+        """The type's place in `canonical_etypes`."""
+        return self._schema.edges.index(self._book._edge_type(etype))
+
     def num_nodes(self, ntype: TypeName = None) -> int:
         """The nodes of one type, or of all, in all parts."""
         types = self.ntypes if ntype is None else [ntype]

@@ -53,12 +53,17 @@ class HopSampler:
         keys, *asked = ranks.exchange(call, own_key, *(each.requests for each in routes.values()))
         with ranks.telling_others():
             of_ranks = zip(keys.rows.tolist(), zip(*(each.by_rank() for each in asked)))
-            answers = [self._answer(dict(zip(routes, ids)), hop, key) for key, ids in of_ranks]
+            answers = [
+                self._answer(dict(zip(routes, ids)), hop, key, asker)
+                for asker, (key, ids) in enumerate(of_ranks)
+            ]
         got = ranks.exchange(call, *(Shares.of(arrays) for arrays in zip(*answers)))
         subgraph = self._in_order([each.rows for each in got], routes, seeds, hop)
         return subgraph.to(next(iter(seeds.values())).device)
 
-    def _answer(self, seeds: Mapping[TypeName, Tensor], hop: Hop, key: int) -> list[Tensor]:
+    def _answer(
+        self, seeds: Mapping[TypeName, Tensor], hop: Hop, key: int, asker: int
+    ) -> list[Tensor]:
         """For each edge type in turn: the seeds' counts, the sources, the ids, the attributes."""
         part, attributes = self._part, {}
         if part._edge_numbers is not None:
@@ -66,8 +71,8 @@ class HopSampler:
         if hop.prob_name is not None:
             attributes[WEIGHTS] = self._weights(hop.prob_name)
         # LABOR's draws belong to the neighbours, so all parts share them. Other draws belong to a
-        # seed's position, which seeds in different parts can have in common.
-        key = key if hop.by_layer else _random.derive(key, self._book.partid)
+        # seed's position, which seeds of different parts or ranks can have in common.
+        key = key if hop.by_layer else _random.derive(key, self._book.partid, asker)
         prob_name = None if hop.prob_name is None else WEIGHTS
         arrays = (part.csc_indptr, part.indices, part.type_per_edge, attributes)
         sample = Csc(*arrays, self._schema, self.columns).sample(

@@ -17,7 +17,7 @@ from graphbolt._features import BasicFeatureStore, Feature, Key, ask
 from graphbolt._graph import FusedCSCSamplingGraph
 from graphbolt._mapped import StrPath
 from graphbolt._minibatch import ByType
-from graphbolt._schema import Schema, TypeName, ends, plain
+from graphbolt._schema import TypeName, ends, plain
 from graphbolt.distributed import _cut, _folder
 from graphbolt.distributed._part import Part, columns_of
 from graphbolt.distributed._routing import narrowest
@@ -36,6 +36,7 @@ def partition_graph(
     balance_ntypes: ByType = None,
     balance_edges: bool = False,
     return_mapping: bool = False,
+    num_trainers_per_machine: int = 1,
     *,
     objtype: str = "cut",
     features: BasicFeatureStore | None = None,
@@ -44,13 +45,18 @@ def partition_graph(
     """Write a part for each rank. Nodes and edges get new ids, which are in order of their parts.
 
     `balance_ntypes` gives each node a class, and each part gets its share of each class. The
-    default is the feature "train_mask". `return_mapping` gives the old id of each node and edge.
+    default is the feature or attribute "train_mask". `return_mapping` gives all the old ids.
     `num_hops` is for DGL's programs, and changes nothing: a part holds no other part's nodes.
     """
     _check_arguments(g, graph_name, num_parts, part_method, objtype)
+    if num_trainers_per_machine != 1:
+        raise ValueError(
+            "each rank has a part of its own, so num_trainers_per_machine must be 1; "
+            "give as num_parts the number of trainers on all machines"
+        )
     graph = g.to("cpu")
     given = _checked_features(graph, features)
-    classes = _classes(graph, _balanced(graph._schema, balance_ntypes, given), balance_edges)
+    classes = _classes(graph, _balanced(graph, balance_ntypes, given), balance_edges)
     if part_method == "random" or num_parts == 1:
         owners = _cut.random_cut(classes, num_parts, seed)
     else:
@@ -90,27 +96,54 @@ def _checked_features(
         if name in (graph.node_attributes if domain == "node" else graph.edge_attributes):
             raise ValueError(f"the graph has an attribute named as the feature {key}; rename one")
         with contextlib.suppress(NotImplementedError):  # a feature need not know its length
-            if domain == "node" and (rows := ask(feature, "count")) != len(schema.nodes[of_type]):
-                raise ValueError(
-                    f"the feature {key} has {rows} rows for {len(schema.nodes[of_type])} nodes"
-                )
+            _check_rows(graph, key, ask(feature, "count"))
     return features
 
 
+def _check_rows(graph: FusedCSCSamplingGraph, key: Key, rows: int) -> None:
+    domain, of_type, _ = key
+    if domain == "node":
+        count = len(graph._schema.nodes[of_type])
+        fits = rows == count
+    elif (ids := graph.edge_attributes.get(ORIGINAL_EDGE_ID)) is None:
+        count = graph.total_num_edges
+        fits = rows <= count  # too few show when they are read
+    else:
+        if graph.type_per_edge is not None:
+            ids = ids[graph.type_per_edge == graph._schema.edges.index(of_type)]
+        count = len(ids)
+        # Higher ids are those of a larger graph, for which the feature may be.
+        fits = rows <= count or bool((ids >= count).any())
+    if not fits:
+        raise ValueError(f"the feature {key} has {rows} rows for {count} {domain}s")
+
+
 def _balanced(
-    schema: Schema, balance_ntypes: ByType, features: Mapping[Key, Feature]
+    graph: FusedCSCSamplingGraph, balance_ntypes: ByType, features: Mapping[Key, Feature]
 ) -> dict[TypeName, Tensor]:
     """For some node types, each node's class."""
-    if balance_ntypes is not None:
-        given = schema.of_nodes(balance_ntypes, "balance_ntypes")
-    else:
-        masks = {name: features.get(("node", name, TRAINING_MASK)) for name in schema.nodes}
-        given = {
-            name: mask.read(torch.arange(len(schema.nodes[name])))
-            for name, mask in masks.items()
-            if mask is not None
-        }
+    if balance_ntypes is None:
+        return dict(_training_masks(graph, features))
+    given = graph._schema.of_nodes(balance_ntypes, "balance_ntypes")
     return {name: as_tensor(each, "balance_ntypes").cpu().flatten() for name, each in given.items()}
+
+
+def _training_masks(
+    graph: FusedCSCSamplingGraph, features: Mapping[Key, Feature]
+) -> Iterator[tuple[TypeName, Tensor]]:
+    for name, nodes in graph._schema.nodes.items():
+        if (key := ("node", name, TRAINING_MASK)) in features:
+            mask = as_tensor(features[key].read(torch.arange(len(nodes))), TRAINING_MASK)
+        elif TRAINING_MASK in graph.node_attributes:
+            mask = graph.node_attributes[TRAINING_MASK][nodes.start : nodes.stop]
+        else:
+            continue
+        if mask.numel() != len(nodes):
+            raise ValueError(
+                f"{TRAINING_MASK} has the shape {list(mask.shape)}, so it holds several splits; "
+                "say which one the parts should share evenly, as balance_ntypes=mask[:, 0]"
+            )
+        yield name, mask.cpu().flatten().bool()
 
 
 def _classes(

@@ -53,6 +53,11 @@ class Owners:
 
     def ids_at(self, index: Any) -> Tensor:
         """The ids that a tensor, a list, a number or a slice stands for."""
+        if isinstance(index, tuple):
+            raise TypeError(
+                "ids are a tensor, an array or a list, not a tuple: rows are read and written "
+                "whole, so for a column use tensor[ids][:, 1]"
+            )
         if not isinstance(index, slice):
             return ids_from(index)
         chosen = range(self.total)[index]

@@ -33,6 +33,8 @@ class DistTensor(Feature):
     """
 
     _collective = True
+    # Whether its rows are known to be those of nodes or edges, and not just as many.
+    _policy_given = True
 
     def __init__(
         self,
@@ -57,6 +59,7 @@ class DistTensor(Feature):
                 rows = _initial_rows(init_func, held, dtype, ranks.rank)
                 label = f"tensor {number}" if name is None else f"{name!r} (tensor {number})"
                 self._hold(rows, owners, policy, name, label)
+                self._policy_given = part_policy is not None
         ranks.meet(f"makes {self._label} of {list(shape)}, {dtype}, in parts {self._owners.bounds}")
         if persistent and name is not None:
             _persistent[name] = self
@@ -78,6 +81,7 @@ class DistTensor(Feature):
     ) -> None:
         self.name, self.part_policy = name, policy
         self._rows, self._owners = rows, owners
+        self._book = policy.partition_book if policy else _book.latest()
         self._label = label  # differs from every other tensor's
         self._noun = f"rows in {label}"
         self._lookup = Lookup(f"reads {label}", owners, self._noun)
@@ -121,7 +125,9 @@ class DistTensor(Feature):
             self._rows.index_copy_(0, local.long(), written)
 
     def _rows_for(self, ids: Tensor, value: Any) -> Tensor:
-        rows = as_tensor(value, "the value") if is_array(value) else torch.tensor(value)
+        if not is_array(value):
+            value = torch.tensor(value, dtype=self.dtype)
+        rows = as_tensor(value, "the value")
         rows, shape = rows.detach().to("cpu", self.dtype), (*ids.shape, *self.size())
         if ids.numel() == rows.numel() == 0:
             return rows.view((0, *self.size()))
@@ -184,14 +190,20 @@ def _checked_owners(policy: PartitionPolicy | None, count: int, ranks: _ranks.Ra
     return policy._owners
 
 
+def zeros(shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+    """Rows that can be written later, even if they are made in inference mode."""
+    with torch.inference_mode(False):
+        return torch.zeros(shape, dtype=dtype, device="cpu")
+
+
 def _initial_rows(
     init_func: Initializer | None, shape: tuple[int, ...], dtype: torch.dtype, rank: int
 ) -> Tensor:
     if init_func is None:
-        return torch.zeros(shape, dtype=dtype, device="cpu")
+        return zeros(shape, dtype)
     # Ranks are often seeded alike, and would then all draw the same rows.
     with _random.others_drawing_from(_random.derive(int(torch.randint(2**62, ())), rank)):
         rows = as_tensor(init_func(shape, dtype), "the result of init_func")
     if rows.shape != shape:
         raise ValueError(f"init_func gave the shape {list(rows.shape)}, not {list(shape)}")
-    return rows.detach().to("cpu", dtype, copy=True).contiguous()
+    return zeros(shape, dtype).copy_(rows.detach())

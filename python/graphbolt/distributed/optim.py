@@ -14,6 +14,7 @@ from torch import Tensor
 from graphbolt._mapped import StrPath
 from graphbolt.distributed import _checkpoint
 from graphbolt.distributed._embedding import DistEmbedding
+from graphbolt.distributed._tensor import zeros
 
 __all__ = ["SparseAdagrad", "SparseAdam"]
 
@@ -38,9 +39,8 @@ class _Optimizer:
         self._steps = dict.fromkeys(self._embeddings, 0)
         self._tables = {}
         for name, each in self._embeddings.items():
-            state = {
-                key: torch.zeros_like(each.weight.local_partition) for key in self._state_names
-            }
+            rows = each.weight.local_partition
+            state = {key: zeros(rows.shape, rows.dtype) for key in self._state_names}
             self._tables[name] = _checkpoint.Table(each.weight, state)
 
     def zero_grad(self) -> None:

@@ -101,6 +101,10 @@ class Cut:
     def open(self):
         return gd.DistGraph("g", part_config=self.config)
 
+    def part(self, number):
+        (file,) = self.config.parent.glob(f"g.part{number}.*.safetensors")
+        return file
+
 
 def store_of(tensors):
     return gb.BasicFeatureStore({key: gb.TorchBasedFeature(each) for key, each in tensors.items()})

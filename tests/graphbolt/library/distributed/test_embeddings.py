@@ -40,8 +40,10 @@ class Training:
     """One rank's embedding of the nodes, which it addresses by their old ids."""
 
     def __init__(self, made, rule, lr=0.1, **options):
-        self.rank, self.new_ids = made.open().rank(), made.old_nodes.argsort()
-        self.embedding = gd.DistEmbedding(300, 4, "nodes")
+        graph = made.open()
+        self.rank, self.new_ids = graph.rank(), made.old_nodes.argsort()
+        policy = graph.get_node_partition_policy()
+        self.embedding = gd.DistEmbedding(300, 4, "nodes", part_policy=policy)
         self.embedding.weight[self.new_ids] = START
         self.optimizer = getattr(gd.optim, rule)([self.embedding], lr, **options)
 
@@ -108,6 +110,83 @@ def test_training_resumes_on_another_partitioning(on_ranks, cut, rule, tmp_path)
         ours = on_ranks(size, lambda _, number=number: job(number))[0]
         assert len(list(tmp_path.iterdir())) == size + 1
     assert_close(ours, alone(rule, enumerate([2, 2, 2, 4, 4, 4, 1, 1, 1])), atol=2e-5, rtol=0)
+
+
+def filled(value, *arguments, **options):
+    return gd.DistEmbedding(
+        *arguments, init_func=lambda shape, _: torch.full(shape, value), **options
+    )
+
+
+def test_embeddings_with_no_names_load_only_as_they_were_saved(on_ranks, tmp_path):
+    def job(rank):
+        gd.optim.SparseAdam([filled(1, 4, 1), filled(2, 4, 1)], 0.1).save(tmp_path)
+        first, second = filled(0, 4, 1), filled(0, 4, 1)
+        for loader in (second, gd.optim.SparseAdam([second], 0.1)):
+            with pytest.raises(ValueError, match="one with no name is known only by its place"):
+                loader.load(tmp_path)
+        optimizer, named = gd.optim.SparseAdam([first, second], 0.1), filled(0, 4, 1, "embedding1")
+        optimizer.load(tmp_path)
+        optimizer.save(tmp_path)
+        named.load(tmp_path)
+        assert [each.weight[0].item() for each in (first, second, named)] == [1, 2, 2]
+
+    on_ranks(2, job)
+
+
+def test_a_save_drops_nothing_from_the_folder(on_ranks, tmp_path):
+    def job(rank):
+        user, item = filled(1, 4, 1, "user"), filled(2, 4, 1, "item")
+        adam = gd.optim.SparseAdam([user], 0.1)
+        cases = [
+            (user, item, "the embedding 'user'"),
+            (user, filled(3, 5, 1, "user"), r"the embedding 'user' of \[4, 1\]"),
+            (filled(1, 4, 1), filled(2, 4, 1), "the embedding 'embedding0'"),
+            (adam, user, "the state of SparseAdam"),
+            (adam, gd.optim.SparseAdagrad([user], 0.1), "the state of SparseAdam"),
+        ]
+        for number, (first, second, lost) in enumerate(cases):
+            folder = tmp_path / str(number)
+            first.save(folder)
+            files = set(folder.iterdir())
+            with pytest.raises(ValueError, match=f"would remove {lost}.*another folder"):
+                second.save(folder)
+            assert set(folder.iterdir()) == files
+            first.load(folder)
+        gd.optim.SparseAdam([item, user], 0.1).save(tmp_path / "0")
+
+    on_ranks(2, job)
+
+
+def test_only_rows_known_to_be_nodes_load_on_another_partitioning(on_ranks, cut, tmp_path):
+    made, other = cut("plain", 2), cut("plain", 2, "random")
+    gd.partition_graph(made.graph, "g", 2, tmp_path, balance_ntypes=torch.arange(300) < 101)
+    sizes = {"padded": 301, "guessed": 300}
+
+    def job(rank):
+        filled(5, 7, 1, "no graph").save(tmp_path / "no graph")
+        made.open()
+        for name, size in sizes.items():
+            embedding = gd.DistEmbedding(size, 1, name)
+            embedding.weight[:300] = made.old_nodes[:, None]
+            embedding.save(tmp_path / name)
+
+        def loaded(name, size, **options):
+            embedding = gd.DistEmbedding(size, 1, name, **options)
+            embedding.load(tmp_path / name)
+            return embedding.weight[:300].flatten().tolist()
+
+        policy = other.open().get_node_partition_policy()
+        for name, size in sizes.items():
+            with pytest.raises(ValueError, match="another partitioning with no part_policy"):
+                loaded(name, size)
+        assert loaded("guessed", 300, part_policy=policy) == other.old_nodes.tolist()
+        assert loaded("no graph", 7) == [5] * 7
+        gd.DistGraph("g", part_config=tmp_path / "g.json")  # the same ids, with no features
+        for name, size in sizes.items():
+            assert loaded(name, size) == made.old_nodes.tolist()
+
+    on_ranks(2, job)
 
 
 def test_each_rank_may_have_a_disk_of_its_own(on_ranks, errors_on_ranks, cut, tmp_path):

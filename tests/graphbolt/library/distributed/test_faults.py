@@ -140,9 +140,10 @@ def test_a_rank_needs_only_the_json_and_its_own_part(on_ranks, errors_on_ranks, 
     made, other = cut("plain", 2), cut("plain", 2, "random")
 
     def give(rank, config, part):
-        (tmp_path / str(rank)).mkdir(exist_ok=True)
+        shutil.rmtree(tmp_path / str(rank), ignore_errors=True)
+        (tmp_path / str(rank)).mkdir()
         shutil.copy(config, tmp_path / f"{rank}/g.json")
-        shutil.copy(part, tmp_path / f"{rank}/g.part{rank}.safetensors")
+        shutil.copy(part, tmp_path / str(rank) / part.name.replace("part0", f"part{rank}"))
 
     def job(rank):
         graph = gd.DistGraph("g", part_config=tmp_path / f"{rank}/g.json")
@@ -152,16 +153,16 @@ def test_a_rank_needs_only_the_json_and_its_own_part(on_ranks, errors_on_ranks, 
         return all(message in error for error in errors_on_ranks(2, job))
 
     for rank in (0, 1):
-        give(rank, made.config, made.config.with_name(f"g.part{rank}.safetensors"))
+        give(rank, made.config, made.part(rank))
     assert on_ranks(2, job) == [3000, 3000]
 
-    give(1, made.config, other.config.with_name("g.part1.safetensors"))
-    assert all_say("1/g.part1.safetensors: it is not part 1 of the partitioning in")
-    give(1, made.config, made.config.with_name("g.part0.safetensors"))
+    give(1, made.config, other.part(1))
+    assert all_say(f"1/{other.part(1).name}: it is not part 1 of the partitioning in")
+    give(1, made.config, made.part(0))
     assert all_say("it is not part 1 of")
-    give(1, other.config, other.config.with_name("g.part1.safetensors"))
+    give(1, other.config, other.part(1))
     assert all_say("ranks 0 and 1 have different partitionings of 'g'")
-    (tmp_path / "1/g.part1.safetensors").unlink()
+    (tmp_path / "1" / other.part(1).name).unlink()
     assert all_say("part 1 is missing")
 
 

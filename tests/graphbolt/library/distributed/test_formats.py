@@ -72,6 +72,6 @@ def test_a_checkpoint(on_ranks):
 
 def test_the_safetensors_library_reads_a_part(cut):
     made = cut("plain", 2)
-    arrays = safetensors.torch.load_file(made.config.with_name("g.part0.safetensors"))
+    arrays = safetensors.torch.load_file(made.part(0))
     rows = made.store.read("node", None, "feat", arrays["original_node_ids.0"])
     assert torch.equal(arrays["node_features.0.feat"], rows)

@@ -100,8 +100,8 @@ def test_dropping_items(on_ranks, cut):
         return sizes
 
     first, second = on_ranks(2, job)
-    assert first == [[16, 16, 16], [16, 16, 16], [16, 16]]
-    assert second == [[16, 0, 0], [16, 0, 0], [16, 4]]
+    assert first == [[16], [16], [16, 16]]
+    assert second == [[16], [16], [16, 4]]
 
 
 @pytest.mark.filterwarnings("error")
@@ -113,18 +113,60 @@ def test_a_share_is_not_split_again_but_common_items_are(on_ranks, cut):
         share = gd.node_split(graph.ndata["train_mask"])
         without_graph = gb.ItemSampler(gb.ItemSet(share), 10)
         a_copy = gb.ItemSampler(gb.ItemSet(share.clone()), 10).sample_neighbor(graph, [1])
-        for pipe in (without_graph, a_copy):
+        shuffled = gb.ItemSampler(gb.ItemSet(share[torch.randperm(len(share))]), 10)
+        for pipe in (without_graph, a_copy, shuffled):
             assert (flat(seen(pipe)), len(pipe)) == (share.tolist(), 6)
         with pytest.raises(ValueError, match="a second split by rank"):
             gb.DistributedItemSampler(gb.ItemSet(share), 10)
         with pytest.raises(ValueError, match="a second split by rank"):
             gb.DistributedItemSampler(gb.ItemSet(share + 0), 10).sample_neighbor(graph, [1])
+        if rank == 0:
+            alone = gb.ItemSampler(gb.ItemSet(share), 10, split_by_rank=False)
+            assert flat(seen(alone)) == share.tolist()
         common = gb.DistributedItemSampler(gb.ItemSet(101), 10, shuffle=True)
         return seen(common.sample_neighbor(graph, [1]))
 
     first, second = on_ranks(2, job)
     assert len(first) == len(second) == 6
     assert flat(first + second) == list(range(101))
+
+
+def test_the_same_items_in_another_order_are_no_share(on_ranks, cut):
+    made = cut("plain", 2)
+
+    def job(rank):
+        graph = made.open()
+        torch.manual_seed(rank)
+        nodes = torch.randperm(100, dtype=[torch.int32, torch.int64][rank])
+        for seeds in (nodes, torch.stack([nodes % 7, nodes % 9], dim=1)):
+            with pytest.raises(ValueError, match="the same items in different orders"):
+                gb.ItemSampler(gb.ItemSet(seeds), 16)
+        whole = gb.ItemSampler(gb.ItemSet(nodes), 16, split_by_rank=False)
+        assert flat(seen(whole.sample_neighbor(graph, [1]))) == list(range(100))
+        crossed = [[0, rank], [1, 1 - rank]]  # the pairs differ, though their ends do not
+        assert seen(gb.ItemSampler(gb.ItemSet(torch.tensor(crossed)), 2)) == [crossed]
+
+    on_ranks(2, job)
+
+
+def test_ranks_that_are_seeded_alike_draw_differently(on_ranks, cut):
+    made = cut("plain", 2)
+
+    def job(rank):
+        graph, picks = made.open(), []
+        for _ in range(2):
+            gb.seed(0)
+            hub = graph.in_degrees().argmax()[None]
+            loader = gd.DistDataLoader([0, 0], 1, collate_fn=of_whole_graph)
+            hops = [gd.sample_neighbors(graph, hub, 10), *loader]
+            picks.append([tuple(hop.original_edge_ids.tolist()) for hop in hops])
+        assert picks[0] == picks[1]
+        return picks[0]
+
+    def of_whole_graph(items):
+        return made.graph.sample_neighbors(torch.tensor(items), 10)
+
+    assert len(set(flat(on_ranks(2, job)))) == 6
 
 
 def test_ranks_whose_items_are_of_different_types(on_ranks, cut):

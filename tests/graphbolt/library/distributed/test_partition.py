@@ -17,9 +17,9 @@ import graphbolt as gb
 import graphbolt.distributed as gd
 
 
-def features(**tensors):
+def features(domain="node", **tensors):
     return gb.BasicFeatureStore(
-        {("node", None, name): gb.TorchBasedFeature(each) for name, each in tensors.items()}
+        {(domain, None, name): gb.TorchBasedFeature(each) for name, each in tensors.items()}
     )
 
 
@@ -41,10 +41,9 @@ def villages():
     return torch.where(is_local, dst // 250 * 250 + anyone % 250, anyone), dst
 
 
-def parts_of_nodes(folder, edges, **options):
-    old, _ = gd.partition_graph(
-        gb.graph_from_edges(*edges), "g", 4, folder, return_mapping=True, **options
-    )
+def parts_of_nodes(folder, edges, node_attributes=None, **options):
+    graph = gb.graph_from_edges(*edges, node_attributes=node_attributes)
+    old, _ = gd.partition_graph(graph, "g", 4, folder, return_mapping=True, **options)
     return gd.load_partition_book(folder / "g.json", 0)[0].nid2partid(old.argsort())
 
 
@@ -66,10 +65,11 @@ def test_metis_finds_the_villages(villages, tmp_path, objtype, most_cut):
 
 
 @pytest.mark.parametrize("part_method", ["metis", "random"])
-@pytest.mark.parametrize("given_as", ["features", "balance_ntypes"])
+@pytest.mark.parametrize("given_as", ["features", "node_attributes", "balance_ntypes"])
 def test_training_nodes_of_one_village_are_shared_out(villages, tmp_path, part_method, given_as):
     mask = (torch.arange(2000) >= 1000) & (torch.arange(2000) < 1200)
-    option = {given_as: features(train_mask=mask) if given_as == "features" else mask.numpy()}
+    forms = {"features": features(train_mask=mask), "node_attributes": {"train_mask": mask}}
+    option = {given_as: forms.get(given_as, mask.numpy())}
     parts = parts_of_nodes(tmp_path, villages, part_method=part_method, **option)
     assert is_even(parts[mask].bincount())
     assert is_even(parts.bincount())
@@ -157,6 +157,10 @@ def test_edges_with_no_ids_of_their_own_map_to_their_places(cut, tmp_path):
         ({"features": {"feat": torch.zeros(40)}}, "come in a BasicFeatureStore"),
         ({"features": features(feat=torch.zeros(41))}, "41 rows for 40 nodes"),
         ({"features": features(feat=torch.zeros(40, dtype=torch.complex64))}, "cannot save"),
+        ({"features": features("edge", feat=torch.zeros(80))}, "80 rows for 40 edges"),
+        ({"features": features("edge", feat=torch.zeros(39))}, "too few rows"),
+        ({"features": features(train_mask=torch.ones(40, 10))}, r"train_mask .*=mask\[:, 0\]"),
+        ({"num_trainers_per_machine": 4}, "each rank has a part of its own"),
         ({"balance_ntypes": torch.tensor([3, 5])}, "it is not a list of ids"),
     ],
 )
@@ -165,6 +169,14 @@ def test_bad_arguments_leave_no_folder(tmp_path, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         gd.partition_graph(**arguments | options)
     assert not list(tmp_path.iterdir())
+
+
+def test_edges_of_a_larger_graph_take_its_features(tmp_path):
+    ids = {gb.ORIGINAL_EDGE_ID: torch.tensor([7, 1])}
+    graph = gb.fused_csc_sampling_graph(torch.arange(3), torch.arange(2), edge_attributes=ids)
+    store = features("edge", feat=torch.arange(10) * 2)
+    gd.partition_graph(graph, "g", 1, tmp_path, num_trainers_per_machine=1, features=store)
+    assert gd.load_partition(tmp_path / "g.json", 0)[2]["_N:_E:_N/feat"].tolist() == [14, 2]
 
 
 def test_without_pymetis(tmp_path, monkeypatch):
@@ -187,7 +199,7 @@ def test_partitioning_again_gives_the_same_files_and_touches_no_others(tmp_path)
 
 
 @pytest.mark.parametrize("killed_at", range(1, 7))
-def test_a_killed_partitioning_leaves_the_old_one_or_none(tmp_path, killed_at):
+def test_a_killed_partitioning_leaves_the_old_one(tmp_path, killed_at):
     """Each of three files is renamed twice: once it is written, and then into the folder."""
     gd.partition_graph(ring(), "g", 2, tmp_path)
     before = files_in(tmp_path)
@@ -208,7 +220,10 @@ def test_a_killed_partitioning_leaves_the_old_one_or_none(tmp_path, killed_at):
     process.start()
     process.join()
     assert process.exitcode == -signal.SIGKILL
-    assert files_in(tmp_path) == before if killed_at <= 3 else "g.json" not in files_in(tmp_path)
+    assert files_in(tmp_path).items() >= before.items()
+    assert len(gd.load_partition(tmp_path / "g.json", 1)[0].indices) == 20
+    gd.partition_graph(ring(), "g", 2, tmp_path)
+    assert files_in(tmp_path) == before, "the next one tidies up"
 
 
 def test_a_json_as_an_editor_saves_it(tmp_path):
@@ -227,6 +242,7 @@ def test_a_json_as_an_editor_saves_it(tmp_path):
         ({"nodes": [{"type": None, "counts": [40]}]}, "a count for each of the 2 parts"),
         ({"nodes": [{"type": None, "counts": [10, 30]}]}, "'csc_indptr' should have 11 rows"),
         ({"edges": 7}, "damaged"),
+        ({"digests": ["../a", "../b"]}, "digests are damaged"),
     ],
 )
 def test_a_damaged_json_is_refused(tmp_path, change, message):
@@ -239,7 +255,7 @@ def test_a_damaged_json_is_refused(tmp_path, change, message):
 
 def test_a_part_that_was_not_copied_to_its_end(tmp_path):
     gd.partition_graph(ring(), "g", 2, tmp_path)
-    part = tmp_path / "g.part0.safetensors"
+    (part,) = tmp_path.glob("g.part0.*")
     part.write_bytes(part.read_bytes()[:-1])
-    with pytest.raises(ValueError, match=r"g\.part0\.safetensors: it is cut short"):
+    with pytest.raises(ValueError, match=r"g\.part0\.\w+\.safetensors: it is cut short"):
         gd.load_partition(tmp_path / "g.json", 0)

@@ -63,6 +63,65 @@ def test_writes_are_seen_by_all_ranks(on_ranks, size):
     on_ranks(size, job)
 
 
+def test_a_write_is_exact_and_of_whole_rows(on_ranks):
+    def job(rank):
+        tensor = gd.DistTensor((4, 3), torch.float64)
+        with pytest.raises(TypeError, match=r"not a tuple.*tensor\[ids\]\[:, 1\]"):
+            tensor[(2, 1) if rank else []] = 5.0
+        with pytest.raises(TypeError, match="not a tuple"):
+            tensor[3, 1]
+        tensor[[0]] = 0.1
+        assert tensor[:][:, 1].tolist() == [0.1, 0, 0, 0]
+
+    on_ranks(2, job)
+
+
+def test_what_is_made_in_inference_mode_works_outside_it(on_ranks, cut):
+    made = cut("typed", 2)
+
+    def job(rank):
+        with torch.inference_mode():
+            graph = made.open()
+            gd.sample_neighbors(graph, {"user": [1]}, 2, prob="weight")
+            embedding = gd.DistEmbedding(4, 1, init_func=lambda shape, _: torch.ones(shape))
+            optimizer = gd.optim.SparseAdagrad([embedding], 0.5)
+        for etype in graph.etypes:
+            graph.edges[etype].data["weight"][:] = 0
+        hop = gd.sample_neighbors(graph, {"user": torch.arange(60)}, 2, prob="weight")
+        assert not any(map(len, hop.original_edge_ids.values()))
+        embedding.weight[0] = 7
+        embedding([1]).sum().backward()
+        optimizer.step()
+        assert embedding.weight[:].flatten().tolist() == [7, 0.5, 1, 1]
+
+    on_ranks(2, job)
+
+
+def test_a_mask_knows_its_graph_and_type(on_ranks, cut):
+    typed, plain, other = cut("typed", 2), cut("plain", 2), cut("plain", 2, "random")
+
+    def job(rank):
+        first, second, last = typed.open(), plain.open(), other.open()
+        items, nodes = first.nodes["item"].data["train_mask"], second.ndata["train_mask"]
+        assert len(gd.node_split(items, first.get_partition_book())) == 15
+        assert len(gd.node_split(items)) == 15
+        own = gd.node_split(nodes, force_even=False)
+        assert (second.get_partition_book().nid2partid(own) == gd.get_rank()).all()
+        for message, arguments in {
+            "a mask of nodes of type 'item', not of nodes of type 'user'": (items, None, "user"),
+            "of another graph than partition_book": (nodes, last.get_partition_book()),
+            "only 0 and 1, not ids": (torch.arange(300).numpy(),),
+            "a mask holds only 0 and 1": (second.ndata["age"],),
+        }.items():
+            with pytest.raises(ValueError, match=message):
+                gd.node_split(*arguments)
+        assert (first.get_ntype_id("item"), first.get_etype_id("follows")) == (1, 2)
+        assert (second.get_ntype_id(None), second.get_etype_id("_E")) == (0, 0)
+        return gd.get_rank()
+
+    assert on_ranks(2, job) == [0, 1]
+
+
 def test_a_written_feature_never_reaches_the_file(on_ranks, cut):
     made = cut("plain", 2)
 
