@@ -11,7 +11,8 @@ import os
 from pathlib import Path
 
 import torch
-from node_classification import BATCH_SIZE, FANOUTS, GraphSage, accuracy, find_task, train, whole
+from any_dataset import whole
+from node_classification import BATCH_SIZE, FANOUTS, GraphSage, accuracy, find_task, train
 from torch.nn.parallel import DistributedDataParallel
 
 import graphbolt as gb

@@ -7,7 +7,7 @@ To try it:
 
 import any_dataset
 import torch
-from any_dataset import Inputs, finite, whole  # noqa: F401 (the distributed example uses whole)
+from any_dataset import Inputs, finite
 from torch import nn
 from torch_geometric.nn import SAGEConv
 

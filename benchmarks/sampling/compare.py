@@ -20,7 +20,7 @@ from wheelyard.core import cache
 HERE = Path(__file__).resolve().parent
 DGL = "torch==2.2.1 dgl==2.1.0 torchdata==0.7.1 numpy<2 setuptools<70 pandas pydantic pyyaml"
 LIBRARIES = {"DGL": "dgl.graphbolt", "graphbolt": "graphbolt"}
-WORKLOADS = ("hop", "nodes", "links", "typed", "labor")
+WORKLOADS = ("hop", "gather", "nodes", "links", "typed", "labor")
 THREADS = (1, 2)
 
 

@@ -10,13 +10,14 @@ import re
 import statistics
 import sys
 import time
+import timeit
 from pathlib import Path
 
 import numpy
 import torch
 
 NODES, EDGES, WIDTH = 1_000_000, 20_000_000, 100
-BATCHES, BATCH, PAIRS_IN_BATCH = 20, 1024, 512
+BATCHES, BATCH, PAIRS_IN_BATCH, GATHERED = 20, 1024, 512, 410_000
 # The typed graph is the same graph: a node's type follows from its id, an edge's from its ends.
 NODE_TYPES = {"author": 0, "paper": 1}
 NODE_TYPE_OFFSET = [0, 400_000, NODES]
@@ -93,6 +94,20 @@ def hop(gb, load):
     return {"time, ms": statistics.median(times) * 1000, "edges, thousands": edges / 1000}
 
 
+def gather(gb, load):
+    """A batch's worth of rows, beside a plain copy of as many bytes into memory that is in use."""
+    table, ids = load("features"), load("nodes")
+    feature, room = gb.TorchBasedFeature(table), table[:GATHERED].clone()
+
+    def milliseconds(action):
+        return statistics.median(timeit.repeat(action, number=1, repeat=15)) * 1000
+
+    return {
+        "time, ms": milliseconds(lambda: feature.read(ids[:GATHERED])),
+        "plain copy, ms": milliseconds(lambda: room.copy_(table[-GATHERED:])),
+    }
+
+
 def nodes(gb, load, sampler="sample_neighbor"):
     graph = gb.fused_csc_sampling_graph(load("indptr"), load("indices"))
     items = gb.ItemSet(load("nodes")[: BATCHES * BATCH], names="seed_nodes")
@@ -133,6 +148,7 @@ def typed(gb, load):
 
 WORKLOADS = {
     "hop": hop,
+    "gather": gather,
     "nodes": nodes,
     "links": links,
     "typed": typed,
