@@ -22,8 +22,7 @@ def _warn_once_of_shares() -> None:
     warnings.warn(
         "under torchrun an ItemSampler gives each rank only its share of the items. "
         "To see them all, as for evaluation on one rank, give split_by_rank=False; "
-        "give that too if the items are a rank's share already, as from node_split. "
-        "To keep the shares, use gb.DistributedItemSampler or give split_by_rank=True",
+        "to keep the shares, use gb.DistributedItemSampler or give split_by_rank=True",
         stacklevel=2,
     )
 
