@@ -20,6 +20,7 @@ pytestmark = [pytest.mark.heavy, pytest.mark.usefixtures("elsewhere")]
 PAGE, CELL = "docs/bucket.md", "torch-2.9/cpu"
 
 
+@pytest.mark.slow
 def test_a_site_is_restored_from_its_backup(bucket, upstream):
     to = ["--to", bucket.to]
     put(upstream, make_wheel("torch", "torch", "2.9.1+cpu"), index="whl/cpu")

@@ -7,14 +7,18 @@ import pytest
 from tests.docs.manual import PAGES, commands
 from tests.support.distributions import make_wheel
 from tests.support.index import cli
+from tests.support.marks import slow
 from tests.support.programs import NEW_TORCH, REPO, Venv, run, wheelyard
 from tests.support.projects import PASSWORD, PURE, USER, commit, copy_of, pypiserver, write_files
 
 pytestmark = pytest.mark.heavy
 
 WITH_OWN_TESTS = ("docs/tutorial.md", "docs/migrating.md")
+SLOW_PAGES = ("docs/releasing.md", "docs/github.md")
 MAINTAINERS_PAGES = [
-    page for page in PAGES if commands(page, "wheelyard") and page not in WITH_OWN_TESTS
+    slow(page) if page in SLOW_PAGES else page
+    for page in PAGES
+    if commands(page, "wheelyard") and page not in WITH_OWN_TESTS
 ]
 
 

@@ -37,6 +37,7 @@ def downloaded(requirement, *source, folder):
     return [file.name for file in (folder / requirement).iterdir()]
 
 
+@pytest.mark.slow
 def test_github_releases(builder, repository, tmp_path):
     label = "cu12torch2.9cxx11abiTRUE"
     old = make_wheel(tmp_path / "old", "tiny", f"0.9+{label}", tag=TAG)

@@ -5,12 +5,18 @@ import shutil
 
 import pytest
 
+from tests.support.marks import slow
 from tests.support.programs import REPO
 
 
-@pytest.mark.parametrize("wheel", ["old", "cuda"])
+@pytest.mark.parametrize("wheel", ["old", slow("cuda")])
 def test_on_the_cpu(environment, wheel):
     environment(wheel).run_suite("core")
+
+
+def test_the_native_ops_under_the_new_torch(environment):
+    names = ("ops", "sampling", "types", "links", "labor", "inputs", "memory", "files")
+    environment("cuda").run_suite(*(f"core/test_{name}.py" for name in names))
 
 
 def test_on_a_gpu(environment, pytestconfig):

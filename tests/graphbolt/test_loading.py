@@ -52,6 +52,7 @@ def test_another_minor_is_refused_before_dlopen_and_mended(environment, index_of
     broken.run(*IMPORT)
 
 
+@pytest.mark.slow
 def test_without_torch_the_doctors_uv_commands_mend_it(environment, index_of):
     index_of("cuda")
     broken = environment("new", torch=None)

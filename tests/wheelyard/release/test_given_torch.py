@@ -43,6 +43,7 @@ def headers_seen(builder):
         return json.loads(archive.read("seen.json"))["headers"]
 
 
+@pytest.mark.slow
 def test_each_user_gets_the_wheel_of_their_own_nightly(builder, nightly, tmp_path):
     builder.write_project(requires=["torch>=2.9"], dependencies=["torch>=2.9"])
     first, second = nightly(1), nightly(2)

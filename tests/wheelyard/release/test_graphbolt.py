@@ -79,7 +79,11 @@ def test_a_release_gives_one_portable_wheel_a_cell_and_says_how_to_install(relea
     assert sorted(key.rpartition("/")[0] for key in wheels) == sorted(f"wheels/{c}" for c in CELLS)
     assert all(key.endswith("-py3-none-manylinux_2_24_x86_64.whl") for key in wheels)
     for cell in CELLS:
-        assert f"pip install -i {released.bucket.url}{cell}/ graphbolt" in released.output
+        # With no links upstream, the index lacks NumPy and PyYAML, so PyPI must supply them.
+        pin = f"graphbolt==0.1.0+cpu.{cell.partition('/')[0].replace('-', '.')}"
+        assert (
+            f"pip install --extra-index-url {released.bucket.url}{cell}/ {pin}" in released.output
+        )
         assert (released.tool.path / "dist" / cell / "build-linux-x86_64.log").read_text()
 
 

@@ -59,6 +59,7 @@ def test_the_same_machine_resumes_after_sigkill(tmp_path):
     assert "objects: 1 compiled, 2 reused" in paths(wheelyard("build", cwd=project).stdout)[0]
 
 
+@pytest.mark.slow
 def test_another_machine_resumes_after_a_time_out(tmp_path, minio, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", minio)
     shared = f"s3://{private_bucket(minio).name}/objects"

@@ -50,7 +50,7 @@ def leave_an_earlier_build(project):
             {"env": {"TINY_FACTOR": 5}, "overrides": {"torch": 2.2, "env": {"TINY_FACTOR": 3}}},
             63,
         ),
-        ("cmake", NEW_TORCH, {}, 42),
+        slow("cmake", NEW_TORCH, {}, 42),
         slow("scikit-build-core", OLD_TORCH, {}, 42),
         slow("scikit-build-core", NEW_TORCH, {"sdk": True}, 42),
     ],

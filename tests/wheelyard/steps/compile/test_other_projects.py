@@ -71,6 +71,7 @@ def test_a_project_that_needs_cuda_to_give_its_version(tmp_path):
     assert "device code for sm_75" in wheelyard("check", project / "site").stdout
 
 
+@pytest.mark.slow
 def test_a_version_that_no_cell_gives_names_a_cell_and_its_log(tmp_path):
     done = released(extension(tmp_path, "no_such_name", sdk=False), expect=1)
     assert "in torch-2.16/cpu" in done.stderr
@@ -157,7 +158,10 @@ def test_a_pin_of_the_running_torch_admits_the_cells(tmp_path, sdk, variant):
 
 @pytest.mark.parametrize(
     "files",
-    [slow({"setup.py": None, "pyproject.toml": SCIKIT_BUILD, "CMakeLists.txt": CMAKE}), MESON],
+    [
+        slow({"setup.py": None, "pyproject.toml": SCIKIT_BUILD, "CMakeLists.txt": CMAKE}),
+        slow(MESON),
+    ],
     ids=["torch's CMake targets", "meson"],
 )
 def test_other_backends_take_the_fast_path(tmp_path, files):
@@ -174,6 +178,7 @@ def test_a_library_that_links_the_gpus_driver_is_tested_without_one(tmp_path):
     assert only_wheel(tmp_path / "site")
 
 
+@pytest.mark.slow
 def test_an_old_cxx_standard_is_raised(tmp_path):
     body = 'modules = [CppExtension("small._ops", ["ops.cpp"], extra_compile_args=["-std=c++17"])]'
     project = extension(tmp_path, body)
@@ -182,6 +187,7 @@ def test_an_old_cxx_standard_is_raised(tmp_path):
     assert "raised to torch's, C++20" in released(project, "--no-test").stderr
 
 
+@pytest.mark.slow
 def test_a_copy_of_torchs_library_can_be_left_out(tmp_path):
     body = """
         import os, shutil

@@ -109,6 +109,7 @@ def test_a_users_variable(name, seen, tmp_path):
 
 
 @pytest.mark.heavy
+@pytest.mark.slow
 def test_late_requirements_are_installed_and_a_late_pin_fails_only_its_cell(tmp_path):
     backend = """
         from setuptools import build_meta

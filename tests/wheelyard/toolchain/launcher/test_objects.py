@@ -40,6 +40,7 @@ def test_files_that_see_no_python_are_compiled_once(tmp_path, more):
         assert f"for 3.{python}.".encode() in library(wheel)
 
 
+@pytest.mark.slow
 def test_a_macro_that_only_the_hosts_pass_reads_is_not_missed(tmp_path):
     kernel = new(f"{KERNEL}#ifndef __CUDA_ARCH__\nconst char* word = WORD;\n#endif")
     for word in ("first_word", "second_word"):
@@ -74,6 +75,7 @@ modules = [CppExtension("small._ops", ["ops.cpp", "plain.cpp"], extra_objects=["
         assert (b"has_extra" in built) == bool(more)
 
 
+@pytest.mark.slow
 def test_gpus_compile_side_by_side_to_the_same_bytes(tmp_path):
     """A cell with one core to itself has none idle."""
     libraries, all_cores = [], os.sched_getaffinity(0)

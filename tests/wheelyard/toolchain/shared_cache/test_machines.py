@@ -28,6 +28,7 @@ def build(project, objects, bucket, endpoint=None):
     return wheelyard("build", cwd=project, env=env)
 
 
+@pytest.mark.slow
 def test_what_was_compiled_while_the_bucket_was_away_is_shared_later(tmp_path, minio):
     bucket, project = private_bucket(minio), tmp_path / "project"
     away = build(project, "first", bucket, endpoint="http://127.0.0.1:0")
