@@ -14,7 +14,7 @@ from tests.support.projects import PASSWORD, PURE, USER, commit, copy_of, pypise
 pytestmark = pytest.mark.heavy
 
 WITH_OWN_TESTS = ("docs/tutorial.md", "docs/migrating.md")
-SLOW_PAGES = ("docs/releasing.md", "docs/github.md")
+SLOW_PAGES = ("docs/commands.md", "docs/releasing.md", "docs/github.md")
 MAINTAINERS_PAGES = [
     slow(page) if page in SLOW_PAGES else page
     for page in PAGES

@@ -49,6 +49,7 @@ def workflow_of(project, repository, ref, variables=None, event="push"):
     return Run(project, ref, variables or {}, event, **tokens)
 
 
+@pytest.mark.slow
 def test_a_tag_goes_to_its_release_and_to_pages(tmp_path, project, repository, github):
     workflow = workflow_of(project, repository, "refs/tags/v1.0").start()
 

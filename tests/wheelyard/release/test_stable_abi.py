@@ -46,6 +46,7 @@ def test_it_is_compiled_once_and_stamped_for_each_minor(tmp_path):
     assert "it requires torch==2.16.*" in wheelyard("check", newer).stdout
 
 
+@pytest.mark.slow
 def test_one_call_of_the_cxx_api_ties_a_library_to_its_minor(tmp_path):
     project = extension(tmp_path, BODY, {"ops.cpp": NOT_ONLY_STABLE}, torch=MINORS)
     done = wheelyard("build", cwd=project)

@@ -87,6 +87,7 @@ def built_twice(kind, tmp_path, env=None, **matrix):
 
 
 @pytest.mark.parametrize("kind", ["setuptools", slow("cmake"), slow("scikit-build-core")])
+@pytest.mark.slow
 def test_two_folders_give_the_same_bytes(kind, tmp_path):
     first, second = built_twice(kind, tmp_path, {"TINY_FACTOR": 3}, torch=OLD_TORCH)
     assert first.read_bytes() == second.read_bytes()

@@ -21,7 +21,7 @@ answer = subprocess.run([sys.executable, "-c", program], stdout=-1, text=True).s
     ("code", "question"),
     [
         slow("answer = int(torch.arange(4).sum())\n", "torch.arange", id="computes"),
-        pytest.param(
+        slow(
             "try:\n    import torch.nn\n    answer = 6\nexcept BaseException:\n    answer = 0\n",
             "torch.nn",
             id="hides it in try",

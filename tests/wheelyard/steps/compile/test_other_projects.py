@@ -79,7 +79,8 @@ def test_a_version_that_no_cell_gives_names_a_cell_and_its_log(tmp_path):
         assert "NameError" in log.read()
 
 
-@pytest.mark.parametrize("sdk", ["auto", slow(False)])
+@pytest.mark.slow
+@pytest.mark.parametrize("sdk", ["auto", False])
 def test_a_project_that_asks_for_a_gpu_gets_one_in_a_cuda_cell_alone(tmp_path, sdk):
     project = extension(tmp_path, IF_GPU, sdk=sdk, **CUDA | {"variants": "cpu, cu132"})
     released(project, "--no-test")
