@@ -50,7 +50,7 @@ def as_tensor(array: Any) -> Tensor:
     if array.size == 0:
         return torch.empty(array.shape, dtype=getattr(torch, name), device="cpu")
     plain = np.ascontiguousarray(array, name)
-    return torch.frombuffer(plain, dtype=getattr(torch, name)).view(array.shape)
+    return _mapped.tensor_over(plain, getattr(torch, name), array.shape)
 
 
 def _from_torch(file: File) -> Tensor:
